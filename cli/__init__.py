@@ -1,0 +1,1 @@
+"""What people type: thin commands over the public functions."""

@@ -1,0 +1,34 @@
+"""The `stickbreak` command. Each command imports its libraries when it runs, so help is instant."""
+
+import sys
+
+import typer
+
+from . import check
+from .conventions import ExitCode
+
+app = typer.Typer(
+    help="Check the bounds in Bayesian nonparametric proofs, and fit Dirichlet mixtures.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+# A statement may start with a minus sign, which is not an option.
+app.command(context_settings={"ignore_unknown_options": True})(check.check)
+
+
+@app.callback()
+def _keep_subcommands() -> None:
+    pass
+
+
+def main() -> None:
+    """Run the command line; bad input gets one message and no traceback."""
+    try:
+        app()
+    except (ValueError, OSError) as error:
+        from ..report.terminal import printable
+
+        print(f"error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(ExitCode.BAD_INPUT)

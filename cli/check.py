@@ -1,0 +1,5 @@
+"""`stickbreak check`."""
+
+
+def check() -> None:
+    """Prove or refute claims."""

@@ -1,0 +1,1 @@
+"""Compiled random variates and the seeded streams that drive them."""

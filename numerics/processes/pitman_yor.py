@@ -83,7 +83,7 @@ class PitmanYor:
         base, sets = complete_partition(base_masses)
         arguments = self.discount, self.strength, base
         return draw_rows(
-            _fill_masses, *arguments, size=size, shape=(sets,), variates=base.size, rng=rng
+            fill_log_masses, *arguments, size=size, shape=(sets,), variates=base.size, rng=rng
         )
 
     def sample_sticks(self, count: int, *, size: int = 1, rng: Seed = None) -> Sticks:
@@ -138,7 +138,7 @@ def _fill_sticks(rng: np.random.Generator, rows: Floats, discount: float, streng
 
 
 @compiled
-def _fill_masses(
+def fill_log_masses(
     rng: np.random.Generator, rows: Floats, discount: float, strength: float, base: Floats
 ) -> None:
     """Normalise tilted stable variables of gamma mass (Pitman and Yor 1997, Proposition 21)."""

@@ -1,0 +1,1 @@
+"""Probabilities of events, however rare."""

@@ -17,7 +17,7 @@ TIE = 1e-13
 
 
 class Ball(NamedTuple):
-    """The norm sees the first `measured` coordinates; the others have centre 0."""
+    """The norm sees the first `measured` coordinates. For the others `centre` is only an origin."""
 
     centre: Floats
     log_centre: Floats
@@ -29,11 +29,15 @@ class Ball(NamedTuple):
     log_floor: float
 
 
-def make_ball(centre: Floats, dimension: int, radius: float, is_l1: bool, floor: float) -> Ball:
+def make_ball(alpha: Floats, centre: Floats, radius: float, is_l1: bool, floor: float) -> Ball:
+    dimension = alpha.size
     padded = np.pad(centre, (0, dimension - centre.size))
     shortfall = math.fsum([1.0, *-centre])
     whole = is_l1 and centre.size == dimension
     total_offset = 0.0 if whole or abs(shortfall) < 1e-15 else shortfall
+    if total_offset > 0 and centre.size < dimension:
+        # Measure the likeliest taker of the rest from there, or its offset would swamp the others.
+        padded[centre.size + alpha[centre.size :].argmax()], total_offset = total_offset, 0.0
     radius = min(radius, dimension + 1.0)
     with np.errstate(divide="ignore"):
         log_centre, log_floor = np.log(padded), float(np.log(floor))
@@ -47,31 +51,42 @@ def coordinate_ranges(ball: Ball) -> tuple[Floats, Floats, Floats]:
     below[: ball.measured] = above[: ball.measured] = radius
     if ball.is_l1:
         # What one coordinate gains, the others lose.
-        above[: ball.measured] = min(radius, (radius + ball.total_offset) / 2)
+        shortfall = ball.total_offset + centre[ball.measured :].sum()
+        above[: ball.measured] = min(radius, (radius + shortfall) / 2)
         if ball.measured == centre.size:
             below[:] = radius / 2
+        elif ball.measured == centre.size - 1:
+            below[-1] = radius - ball.total_offset
+    # What the others hold; 1 - centre would round it away for a coordinate near 1.
+    elsewhere, largest = 1 - centre, centre.argmax()
+    elsewhere[largest] = np.delete(centre, largest).sum() + ball.total_offset
+    above = np.minimum(above, elsewhere)
+    # Each coordinate makes up what the others cannot.
+    below = np.minimum(below, above.sum() - ball.total_offset + _slack(ball, above) - above)
     floored = centre - below <= np.maximum(ball.floor, TIE * centre)
     least = np.where(floored, ball.floor, centre - below)
     low = np.where(floored, ball.floor - centre, -below)
-    # The slack keeps rounding from cutting off a corner of the simplex.
-    room = ball.total_offset - math.fsum(low) + TIE * np.abs(low).sum()
-    return least, low, np.minimum(np.minimum(above, 1 - centre), low + room)
+    room = ball.total_offset - low.sum() + _slack(ball, low)
+    return least, low, np.minimum(above, low + room)
+
+
+def _slack(ball: Ball, offsets: Floats) -> float:
+    """Enough that rounding cuts off no corner, and no range is thin beside its own offset."""
+    return 1e-3 * (np.abs(offsets).sum() + abs(ball.total_offset))
 
 
 def is_null(ball: Ball) -> bool:
     """Whether the ball has no volume, in a simplex of two or more coordinates."""
     _, low, high = coordinate_ranges(ball)
-    if (
-        np.any(low >= high)
-        or math.fsum(low) >= ball.total_offset - TIE * np.abs(low).sum()
-        or math.fsum(high) <= ball.total_offset + TIE * np.abs(high).sum()
-    ):
+    if np.any(low >= high) or math.fsum(low) >= ball.total_offset - TIE * np.abs(low).sum():
         return True
-    if not ball.is_l1 or ball.measured == 0:
+    if not ball.is_l1:
+        return ball.measured == low.size and low.size * ball.radius <= ball.total_offset * (1 + TIE)
+    if ball.measured == 0:
         return False
-    forced = np.maximum(low, 0)
-    surplus = forced.sum() - ball.total_offset
-    return forced[: ball.measured].sum() + max(surplus, 0) >= ball.radius * (1 - TIE)
+    forced = np.maximum(low[: ball.measured], 0).sum()
+    surplus = forced + low[ball.measured :].sum() - ball.total_offset
+    return forced + max(surplus, 0) >= ball.radius * (1 - TIE)
 
 
 @compiled

@@ -49,19 +49,19 @@ class DirichletEvent:
         if self.floor == 0 and measured < alpha.size:
             # Only the total of the other coordinates matters, and it is one Dirichlet part.
             alpha = np.append(alpha[:measured], alpha[measured:].sum())
-        ball = make_ball(self.centre, alpha.size, self.radius, norm == "l1", min(self.floor, 1.0))
-        self._ball, self._sampler = ball, (_fill_log_indicators, ball, alpha)
+        ball = make_ball(alpha, self.centre, self.radius, norm == "l1", min(self.floor, 1.0))
+        self._ball, self._alpha = ball, alpha
+        self._proposal, self._proposal_bound = None, math.inf
         self.log_weight_bound = 0.0
         if alpha.size == 1:
-            if not contains(ball, 1 - ball.centre, np.zeros(1)):
+            if not contains(ball, np.array([ball.total_offset]), np.zeros(1)):
                 self.log_weight_bound = -math.inf
         elif is_null(ball):
             self.log_weight_bound = -math.inf
         else:
-            proposal, log_bound = build_proposal(alpha, ball)
+            self._proposal, self._proposal_bound = build_proposal(alpha, ball)
             # A likely event is better served by plain draws, whose weights are at most 1.
-            if log_bound < 0:
-                self._sampler, self.log_weight_bound = (fill_log_weights, ball, proposal), log_bound
+            self.log_weight_bound = min(self._proposal_bound, 0.0)
 
     def sample_log_weights(self, size: int, rng: Seed = None) -> Floats:
         """Draw the logarithms of independent weights whose mean is the event's probability.
@@ -70,8 +70,7 @@ class DirichletEvent:
         """
         if self.log_weight_bound == -math.inf:
             return np.full(check_count("size", size), -math.inf)
-        variates = self._ball.centre.size
-        return draw_rows(*self._sampler, size=size, shape=(), variates=variates, rng=rng)
+        return self._draw(size, rng, plain=self.log_weight_bound == 0)
 
     def estimate(
         self, *, size: int = 200_000, rng: Seed = None, confidence: float = 0.95
@@ -79,8 +78,20 @@ class DirichletEvent:
         """Estimate the probability from `size` weights, with its error and an interval."""
         if not 0 < confidence < 1:
             raise ValueError(f"confidence must lie strictly between 0 and 1, not {confidence}")
-        log_weights = self.sample_log_weights(check_count("size", size, minimum=1), rng)
-        return summarise_weights(log_weights, self.log_weight_bound, confidence)
+        size, rng = check_count("size", size, minimum=1), np.random.default_rng(rng)
+        # A loose bound can make a rare event look likely, which a pilot of plain draws shows.
+        if 0 <= self._proposal_bound < math.inf and np.exp(self._draw(1000, rng, True)).sum() < 10:
+            log_weights, log_bound = self._draw(size, rng, False), self._proposal_bound
+        else:
+            log_weights, log_bound = self.sample_log_weights(size, rng), self.log_weight_bound
+        return summarise_weights(log_weights, log_bound, confidence)
+
+    def _draw(self, size: int, rng: Seed, plain: bool) -> Floats:
+        kernel, law = (
+            (_fill_log_indicators, self._alpha) if plain else (fill_log_weights, self._proposal)
+        )
+        variates = self._alpha.size
+        return draw_rows(kernel, self._ball, law, size=size, shape=(), variates=variates, rng=rng)
 
     def _check(self) -> None:
         alpha, centre = self.alpha, self.centre
@@ -112,12 +123,13 @@ def _fill_log_indicators(
     rng: np.random.Generator, log_weights: Floats, ball: Ball, alpha: Floats
 ) -> None:
     offsets, logs = np.empty(alpha.size), np.empty(alpha.size)
+    # Near a vertex, the offset of the largest coordinate shows only in the others.
+    largest = np.argmax(ball.centre)
     for row in range(log_weights.size):
         draw_log_dirichlet(rng, alpha, logs)
+        offsets[largest] = ball.total_offset
         for i in range(alpha.size):
-            log_ratio = logs[i] - ball.log_centre[i]
-            if log_ratio < 1.0:
-                offsets[i] = ball.centre[i] * math.expm1(log_ratio)
-            else:
+            if i != largest:
                 offsets[i] = math.exp(logs[i]) - ball.centre[i]
+                offsets[largest] -= offsets[i]
         log_weights[row] = 0.0 if contains(ball, offsets, logs) else -math.inf

@@ -75,14 +75,15 @@ class Envelope:
         values = signs * (top_offset - depth)
         means = self.per_coordinate(self.share * values)
         centred = values - means[:, owner]
-        within = depth * (self.length - depth) / 3
+        within = np.maximum(depth * (self.length - depth) / 3, (1e-8 * self.length) ** 2)
         products = centred[:, None] * centred + signs[:, None] * signs * within
         return means, self.per_coordinate(self.share * products)
 
     def refined(self) -> "Envelope":
         """Halve the cells that waste most; return `self` if none wastes much."""
         owner, top, top_offset, width = self.cells
-        spread = np.sqrt(self.moments()[1][1, 1].sum())
+        of_distance, of_offset = np.sqrt(np.diag(self.moments()[1].sum(axis=2)))
+        spread = np.where((self.side != 0) & (of_distance > 0), of_distance, of_offset)
         waste = self.share * np.maximum(np.minimum(self.error, 1), self.length / (10 * spread))
         split = waste > 0.002 / max(self.alpha.size, 4)
         if not split.any() or owner.size > _MAX_CELLS_EACH * self.alpha.size:
@@ -94,7 +95,7 @@ class Envelope:
         middle_offset = np.where(
             near, top_offset[split] + top[split] * np.expm1(-upper_width), middle - centre
         )
-        cells = Cells(*(np.repeat(column, split + 1) for column in self.cells))
+        cells = Cells._make(np.repeat(column, split + 1) for column in self.cells)
         lower = np.flatnonzero(split) + np.arange(middle.size)
         cells.top[lower], cells.top_offset[lower] = middle, middle_offset
         cells.width[lower] -= upper_width
@@ -105,14 +106,15 @@ class Envelope:
         """Take a damped Newton step in the tilt; return `self` if it would gain little."""
         means, covariances = self.moments()
         descent = means.sum(axis=1) - [self.ball.radius, self.ball.total_offset]
-        curvature = covariances.sum(axis=2)
-        curvature += np.eye(2) * 1e-9 * curvature[1, 1]
-        if not 0 < curvature[1, 1] < np.inf:
+        (of_pull, mixed), (_, of_drift) = covariances.sum(axis=2)
+        if not of_drift > 0:
             return self
-        step = np.linalg.solve(curvature, descent)
-        if not self.ball.is_l1 or self.tilt[0] + step[0] < 0:
-            pull = -self.tilt[0]
-            step = np.array([pull, (descent[1] - curvature[0, 1] * pull) / curvature[1, 1]])
+        # Eliminate the drift, so that the pull can be kept from going negative.
+        pull = 0.0
+        if self.ball.is_l1 and of_pull > 0:
+            reduced = max(of_pull - mixed / of_drift * mixed, 1e-15 * of_pull)
+            pull = max((descent[0] - mixed / of_drift * descent[1]) / reduced, -self.tilt[0])
+        step = np.array([pull, (descent[1] - mixed * pull) / of_drift])
         while 1e-3 < (gain := step @ descent) < np.inf:
             trial = Envelope(self.alpha, self.ball, self.cells, self.tilt + step)
             if trial.objective < self.objective - gain / 10:

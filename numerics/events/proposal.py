@@ -49,7 +49,11 @@ def build_proposal(alpha: Floats, ball: Ball) -> tuple[Proposal, float]:
     """Return a proposal for the ball, and an upper bound on its log weights."""
     envelope = fit_envelope(alpha, ball)
     owner, top, top_offset, width = envelope.cells
-    variances = envelope.moments()[1][1, 1]
+    means, covariances = envelope.moments()
+    # The tilt enters the weights through terms of this size, which cancel.
+    if abs(envelope.tilt[1]) * np.abs(means[1]).sum() > 1e12:
+        raise ValueError("the event is too close to being empty for double precision")
+    variances = covariances[1, 1]
     spread = math.sqrt(variances.sum())
     chances = variances / variances.sum() * 0.99 + 0.01 / alpha.size
     log_top = np.log(top)

@@ -44,10 +44,12 @@ def _log_zolotarev(index: float, angle: float) -> float:
         product, square = small * (1.0 - small), angle * angle
         term = (1.0 - product) * square
         return product * square * (1.0 / 2.0 + term / 36.0 + term * term / 405.0)
-    sine, cosine = math.sin(angle), math.cos(angle)
-    part_sine, part_cosine = math.sin(small * angle), math.cos(small * angle)
+    if index == 0.5:
+        return -math.log(math.cos(angle / 2.0))
+    whole, part = math.tan(angle / 2.0), math.tan(small * angle / 2.0)
+    sine, part_sine = 2.0 * whole / (1.0 + whole * whole), 2.0 * part / (1.0 + part * part)
     # sinc((1 - small) angle) / sinc(angle) - 1, by the addition formula.
-    shortfall = part_sine * (part_sine / (1.0 + part_cosine) + cosine / sine)
+    shortfall = part_sine * (part + (1.0 / whole - whole) / 2.0)
     excess = (small - shortfall) / (1.0 - small)
     return math.log1p(excess) + small * math.log(part_sine / (small * sine * (1.0 + excess)))
 

@@ -1,0 +1,12 @@
+from .compositions.inference import infer_blocks as infer_blocks
+from .distributions.dirichlet import Dirichlet as Dirichlet
+from .events.dirichlet import DirichletEvent as DirichletEvent
+from .mixtures.dirichlet import DirichletMixture as DirichletMixture
+from .mixtures.explanation import compare_algorithms as compare_algorithms
+from .mixtures.explanation import explain as explain
+from .processes.boosted_hdp import BoostedHDP as BoostedHDP
+from .processes.pitman_yor import PitmanYor as PitmanYor
+from .tables.sources import table_from_distributions as table_from_distributions
+from .tables.sources import table_from_histograms as table_from_histograms
+from .tables.sources import table_from_intervals as table_from_intervals
+from .tables.sources import table_from_observations as table_from_observations

@@ -1,0 +1,1 @@
+"""Rows of probability vectors: their blocks, their checks and their zeros."""

@@ -1,0 +1,190 @@
+"""How a model reads a table: its blocks, which are counts, and what a zero means in each."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .blocks import find_columns, resolve_blocks
+from .cells import Cells, are_whole, as_frame, check_block, number_cells
+from .totals import SHARE_TOTALS, check_totals, common_total, row_totals
+
+# Below this median total a zero count is sampling noise, and censoring it biases alpha.
+SMALL_TOTAL = 1000
+LARGEST_LIMIT = 0.25
+
+
+@dataclass(frozen=True)
+class Block:
+    """One histogram variable.
+
+    A zero is a share below `detection_limit`, unless the block holds `counts`. `total` is what
+    its rows added up to when the model was fitted, if they agreed.
+    """
+
+    name: str
+    columns: tuple[str, ...]
+    counts: bool
+    detection_limit: float
+    total: float | None
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> "Block":
+        """The block that a saved model describes."""
+        columns = tuple(str(column) for column in state["columns"])
+        total = None if state["total"] is None else float(state["total"])
+        limit = checked_limit(state["detection_limit"])
+        return cls(str(state["name"]), columns, bool(state["counts"]), limit, total)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The blocks of a model, side by side. Without `named` columns, tables match by position."""
+
+    blocks: tuple[Block, ...]
+    named: bool
+
+    @property
+    def columns(self) -> list[str]:
+        return [column for block in self.blocks for column in block.columns]
+
+    @cached_property
+    def slices(self) -> list[slice]:
+        ends = np.cumsum([len(block.columns) for block in self.blocks]).tolist()
+        return [slice(start, end) for start, end in zip([0, *ends], ends, strict=False)]
+
+    def read(self, X: Any, *, renormalise: bool = False) -> Cells:
+        """The checked cells of a new table, in this layout's order."""
+        frame = as_frame(X)
+        if self.named and _has_names(X):
+            columns = find_columns(self.columns, list(frame.columns))
+        elif frame.shape[1] != len(self.columns):
+            raise ValueError(f"the model has {len(self.columns)} columns, got {frame.shape[1]}")
+        else:
+            columns = list(frame.columns) if self.named or _has_names(X) else self.columns
+        cells = number_cells(frame, columns)
+        for block, span in zip(self.blocks, self.slices, strict=True):
+            part = cells.take(span)
+            check_block(part)
+            if block.counts:
+                _check_counts(part)
+            elif not renormalise and (total := _expected_total(part.values, block.total)):
+                check_totals(part, block.name, total)
+        return cells
+
+
+def learn_layout(
+    X: Any,
+    *,
+    blocks: Any = None,
+    counts: Any = False,
+    detection_limit: Any = None,
+    renormalise: bool = False,
+    sample_weight: np.ndarray | None = None,
+) -> tuple[Layout, Cells]:
+    """The layout of a training table, and its checked cells."""
+    frame = as_frame(X)
+    groups = resolve_blocks(blocks, list(frame.columns))
+    cells = number_cells(frame, [column for group in groups.values() for column in group])
+    marks = _per_block(counts, list(groups), "counts", default="auto")
+    limits = _per_block(detection_limit, list(groups), "detection_limit", default=None)
+    learnt, start = [], 0
+    for (name, columns), mark, limit in zip(groups.items(), marks, limits, strict=True):
+        part = cells.take(slice(start, start := start + len(columns)))
+        check_block(part)
+        if mark not in ("auto", True, False):
+            raise ValueError(f"counts must be 'auto', True or False for each block, got {mark!r}")
+        values = part.values
+        if sample_weight is not None and not sample_weight.all():
+            values = values[sample_weight > 0]
+        if not row_totals(values).any():
+            raise ValueError(f"block {name!r} is empty or zero in every row")
+        total = common_total(values)
+        if mark == "auto":
+            mark = limit is None and total is None and _are_sparse_counts(values)
+        if mark:
+            _check_counts(part)
+        elif total and not renormalise:
+            check_totals(part, name, total)
+        limit = _detection_limit(values, total, sample_weight) if limit is None else limit
+        learnt.append(Block(name, tuple(columns), bool(mark), checked_limit(limit), total))
+    return Layout(tuple(learnt), _has_names(X)), cells
+
+
+def checked_limit(limit: float) -> float:
+    if not 0 < limit <= LARGEST_LIMIT:
+        raise ValueError(
+            f"a detection limit is a share above 0 and at most {LARGEST_LIMIT} "
+            f"(0.005 for whole percentages), got {limit}"
+        )
+    return float(limit)
+
+
+def _has_names(X: Any) -> bool:
+    return hasattr(X, "columns") and not isinstance(X.columns, pd.RangeIndex)
+
+
+def _per_block(setting: Any, names: list[str], option: str, default: Any) -> list[Any]:
+    """One value for all blocks, a list with one for each, or a mapping from some blocks' names."""
+    if isinstance(setting, dict):
+        if unknown := [name for name in setting if name not in names]:
+            raise ValueError(f"{option}: there is no block {unknown[0]!r}; the blocks are {names}")
+        return [setting.get(name, default) for name in names]
+    if np.ndim(setting) == 0:
+        return [setting] * len(names)
+    if len(setting) != len(names):
+        raise ValueError(f"{option} needs one entry for each of {names}, got {setting!r}")
+    return list(setting)
+
+
+def _check_counts(block: Cells) -> None:
+    fractional = np.abs(block.values - np.rint(block.values)) > 1e-9
+    block.refuse(fractional, "{value} is not a whole number, but the model reads counts here")
+
+
+def _are_sparse_counts(values: np.ndarray) -> bool:
+    if not are_whole(values):
+        return False
+    totals = row_totals(values)
+    present = totals > 0
+    return bool((values[present] == 0).any() and np.median(totals[present]) < SMALL_TOTAL)
+
+
+def _expected_total(values: np.ndarray, learnt: float | None) -> float | None:
+    """A few new rows may have no majority; then the training rows say what a total should be."""
+    total = common_total(values)
+    totals = row_totals(values)
+    if total or learnt is None or not totals.any() or (learnt != 100 and are_whole(values)):
+        return total
+    typical = np.median(totals[totals > 0])
+    return min((learnt, *SHARE_TOTALS), key=lambda target: abs(np.log(typical / target)))
+
+
+def _detection_limit(values: np.ndarray, total: float | None, weights: np.ndarray | None) -> float:
+    """The share below which a value was recorded as zero."""
+    totals = row_totals(values)
+    totals[totals == 0] = np.nan
+    if total is None and are_whole(values):
+        # Half a count, at the typical total of the rows that have zeros.
+        zeros = (values == 0).sum(axis=1) * (1 if weights is None else weights[weights > 0])
+        rows = (totals > 0) & (zeros > 0)
+        if rows.any():
+            typical = np.exp(np.average(np.log(totals[rows]), weights=zeros[rows]))
+            return min(0.5 / typical, LARGEST_LIMIT)
+    scale = (totals if total is None else np.where(totals > 0, total, np.nan))[:, None]
+    positive = values > 0
+    if total is None:
+        smallest = np.nanmin(np.min(values, axis=1, where=positive, initial=np.inf) / totals)
+    else:
+        smallest = np.min(values, where=positive, initial=np.inf) / total
+    rows, columns = np.nonzero(positive & (values <= 1.65 * smallest * scale))
+    lowest = values[rows, columns] / scale[rows, 0]
+    # Rounding leaves a gap between one unit and two, and loses what is below half a unit.
+    # Without that gap the values were cut off, just under the smallest that was kept.
+    copies = np.ones(len(rows)) if weights is None else weights[weights > 0][rows]
+    limit = smallest
+    if lowest.size and np.average(lowest > 1.35 * smallest, weights=copies) < 0.1:
+        limit = np.average(lowest, weights=copies) / 2
+    return float(np.clip(limit, np.finfo(float).smallest_subnormal, LARGEST_LIMIT))

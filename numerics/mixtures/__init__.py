@@ -1,0 +1,1 @@
+"""Finite mixtures: one fitting driver, and the families that it fits."""

@@ -1,0 +1,77 @@
+"""What the driver needs from a family of class densities, and from an optimiser."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..compositions.rows import Rows
+
+
+def fewest_rows(rows: Rows) -> float:
+    """The least weight of a class: three rows, less what they share with other classes."""
+    return 2.5 * rows.unit
+
+
+class Family(ABC):
+    """A kind of class density, bound to the rows that it is fitted to or scores.
+
+    Parameters are a matrix with one row per class, in unconstrained coordinates, so that the
+    driver can reorder, copy and extrapolate classes without knowing what they mean. Arrays
+    over classes and rows have the classes first. A `chunk` is a position in `rows.chunks`.
+    """
+
+    def __init__(self, rows: Rows) -> None:
+        self.rows = rows
+
+    @abstractmethod
+    def log_densities(self, parameters: np.ndarray) -> Iterator[np.ndarray]:
+        """A fresh array of classes by rows for each chunk in turn."""
+
+    @abstractmethod
+    def summarise(self, weights: np.ndarray, chunk: int) -> np.ndarray:
+        """Statistics of a weighted chunk that add up over chunks.
+
+        During a sweep this is called right after the chunk's log-densities were yielded.
+        """
+
+    @abstractmethod
+    def update(self, parameters: np.ndarray | None, statistics: np.ndarray) -> np.ndarray:
+        """Parameters that fit the statistics no worse; `None` asks for a first estimate."""
+
+    @abstractmethod
+    def concentrations(self, parameters: np.ndarray) -> np.ndarray:
+        """How tight each class is in each block, as a Dirichlet's sum of alpha.
+
+        It is NaN for a block whose likelihood is bounded, since that cannot collapse.
+        """
+
+    def n_parameters(self, parameters: np.ndarray) -> int:
+        return parameters.size
+
+    def penalty(self, parameters: np.ndarray) -> float:
+        """What `update` subtracts from the log-likelihood."""
+        return 0.0
+
+
+@dataclass(frozen=True)
+class Mixture:
+    """Class proportions and one row of parameters per class."""
+
+    proportions: np.ndarray
+    parameters: np.ndarray
+
+
+@dataclass(frozen=True)
+class Step:
+    """A mixture, the objective that it reaches, and the sweeps over the rows that it cost."""
+
+    mixture: Mixture
+    objective: float
+    sweeps: int
+
+
+# An optimiser yields ever better steps from a start, for as long as the driver asks. One with a
+# stopping rule of its own, as a stochastic one needs, returns when that is met.
+Optimiser = Callable[[Family, Mixture, np.random.Generator], Iterator[Step]]

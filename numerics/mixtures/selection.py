@@ -1,0 +1,75 @@
+"""Choosing the number of classes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..compositions.rows import Rows
+from .driver import Fit, Search, fit_mixture
+from .em import posterior
+
+CRITERIA = ("bic", "icl", "heldout")
+MOST_AUTOMATIC_CLASSES = 12
+_PATIENCE = 3
+_FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One number of classes. `fit` is `None`, and `scores` empty, if the rows do not support it."""
+
+    classes: int
+    fit: Fit | None
+    scores: dict[str, float]
+
+    def loss(self, criterion: str) -> float:
+        if criterion not in self.scores:
+            return np.inf
+        return -self.scores[criterion] if criterion == "heldout" else self.scores[criterion]
+
+
+def information_criteria(
+    log_likelihood: float, entropy: float, n_parameters: int, rows: float
+) -> dict[str, float]:
+    """BIC, and ICL, which adds twice the entropy of the memberships. Lower is better."""
+    bic = -2 * log_likelihood + n_parameters * float(np.log(rows))
+    return {"bic": bic, "icl": bic + 2 * entropy}
+
+
+def compare_classes(
+    rows: Rows, choices: Sequence[int] | None, criterion: str, search: Search
+) -> list[Candidate]:
+    """Fit each choice or, given none, 1, 2, ... until three in a row bring no improvement."""
+    family = search.family(rows)
+    candidates: list[Candidate] = []
+    for classes in choices or range(1, MOST_AUTOMATIC_CLASSES + 1):
+        fit = fit_mixture(family, classes, search)
+        scores = {}
+        if fit is not None:
+            size = float(rows.weights.sum())
+            scores = {"log_likelihood": fit.log_likelihood}
+            scores |= information_criteria(fit.log_likelihood, fit.entropy, fit.n_parameters, size)
+            if criterion == "heldout" and (score := _held_out(rows, classes, search)) is not None:
+                scores["heldout"] = score
+        candidates.append(Candidate(classes, fit, scores))
+        best = min(candidates, key=lambda candidate: candidate.loss(criterion))
+        if not choices and classes - best.classes >= _PATIENCE:
+            break
+    return candidates
+
+
+def _held_out(rows: Rows, classes: int, search: Search) -> float | None:
+    """Cross-validated log-likelihood per row. Copies of a row always share a fold."""
+    folds = np.random.default_rng(search.seed).permutation(len(rows)) % _FOLDS
+    total = 0.0
+    for fold in np.unique(folds):
+        if np.all(folds == fold):
+            return None
+        fit = fit_mixture(search.family(rows.take(folds != fold)), classes, search)
+        if fit is None:
+            return None
+        test = rows.take(folds == fold)
+        for chunk, _, densities in posterior(search.family(test), fit.mixture):
+            total += float(densities @ test.weights[chunk])
+    return total / float(rows.weights.sum())

@@ -1,0 +1,1 @@
+"""Tables of probability vectors, built from observations, intervals or distributions."""

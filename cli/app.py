@@ -1,10 +1,11 @@
 """The `stickbreak` command. Each command imports its libraries when it runs, so help is instant."""
 
+import io
 import sys
 
 import typer
 
-from . import check
+from . import check, fit, predict, table
 from .conventions import ExitCode
 
 app = typer.Typer(
@@ -16,15 +17,16 @@ app = typer.Typer(
 )
 # A statement may start with a minus sign, which is not an option.
 app.command(context_settings={"ignore_unknown_options": True})(check.check)
-
-
-@app.callback()
-def _keep_subcommands() -> None:
-    pass
+app.command()(table.table)
+app.command()(fit.fit)
+app.command()(predict.predict)
 
 
 def main() -> None:
     """Run the command line; bad input gets one message and no traceback."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A name that the terminal cannot encode is spelt out, not fatal.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except (ValueError, OSError) as error:

@@ -47,6 +47,12 @@ def infer_blocks(X: Any) -> dict[str, list[str]]:
         _refuse_other_shapes(frame, numbers, rest)
     bounds = {name for pair in interval_columns(rest).values() for name in pair}
     amounts = _amount_blocks(numbers[[name for name in rest if name not in bounds]], bool(shares))
+    for block in amounts:
+        if (numbers[block].to_numpy() < 0).mean() > 0.05:
+            raise ValueError(
+                f"the columns {abridge(block)} are often negative, so they are no histogram; "
+                "for raw observations use `stickbreak table --by KEY`"
+            )
     groups = sorted(shares + amounts, key=lambda block: names.index(block[0]))
     return resolve_blocks(groups, names)
 

@@ -14,6 +14,7 @@ from .totals import SHARE_TOTALS, check_totals, common_total, row_totals
 # Below this median total a zero count is sampling noise, and censoring it biases alpha.
 SMALL_TOTAL = 1000
 LARGEST_LIMIT = 0.25
+_LARGEST_UNIT = 0.11
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,8 @@ class Block:
     """One histogram variable.
 
     A zero is a share below `detection_limit`, unless the block holds `counts`. `total` is what
-    its rows added up to when the model was fitted, if they agreed.
+    its rows added up to when the model was fitted, if they agreed. `rounding_unit` is the share
+    to which values were rounded, if that was coarse enough to make zeros.
     """
 
     name: str
@@ -29,6 +31,7 @@ class Block:
     counts: bool
     detection_limit: float
     total: float | None
+    rounding_unit: float | None = None
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "Block":
@@ -36,7 +39,10 @@ class Block:
         columns = tuple(str(column) for column in state["columns"])
         total = None if state["total"] is None else float(state["total"])
         limit = checked_limit(state["detection_limit"])
-        return cls(str(state["name"]), columns, bool(state["counts"]), limit, total)
+        unit = state["rounding_unit"]
+        if unit is not None and not 0 < unit <= _LARGEST_UNIT:
+            raise ValueError(f"a rounding unit is above 0 and at most {_LARGEST_UNIT}, got {unit}")
+        return cls(str(state["name"]), columns, bool(state["counts"]), limit, total, unit)
 
 
 @dataclass(frozen=True)
@@ -108,8 +114,10 @@ def learn_layout(
             _check_counts(part)
         elif total and not renormalise:
             check_totals(part, name, total)
-        limit = _detection_limit(values, total, sample_weight) if limit is None else limit
-        learnt.append(Block(name, tuple(columns), bool(mark), checked_limit(limit), total))
+        inferred, unit = _resolution(values, total, sample_weight)
+        limit = inferred if limit is None else limit
+        unit = unit if unit and unit <= _LARGEST_UNIT and not mark else None
+        learnt.append(Block(name, tuple(columns), bool(mark), checked_limit(limit), total, unit))
     return Layout(tuple(learnt), _has_names(X)), cells
 
 
@@ -162,29 +170,32 @@ def _expected_total(values: np.ndarray, learnt: float | None) -> float | None:
     return min((learnt, *SHARE_TOTALS), key=lambda target: abs(np.log(typical / target)))
 
 
-def _detection_limit(values: np.ndarray, total: float | None, weights: np.ndarray | None) -> float:
-    """The share below which a value was recorded as zero."""
+def _resolution(
+    values: np.ndarray, total: float | None, weights: np.ndarray | None
+) -> tuple[float, float | None]:
+    """The share below which a value was recorded as zero, and the rounding unit that did it."""
+    copies = np.ones(len(values)) if weights is None else weights[weights > 0]
     totals = row_totals(values)
-    totals[totals == 0] = np.nan
-    if total is None and are_whole(values):
+    zeros = np.bincount(np.nonzero(values == 0)[0], minlength=len(values)) * copies * (totals > 0)
+    if total is None and zeros.any() and are_whole(values):
         # Half a count, at the typical total of the rows that have zeros.
-        zeros = (values == 0).sum(axis=1) * (1 if weights is None else weights[weights > 0])
-        rows = (totals > 0) & (zeros > 0)
-        if rows.any():
-            typical = np.exp(np.average(np.log(totals[rows]), weights=zeros[rows]))
-            return min(0.5 / typical, LARGEST_LIMIT)
-    scale = (totals if total is None else np.where(totals > 0, total, np.nan))[:, None]
+        typical = np.exp(np.average(np.log(totals[zeros > 0]), weights=zeros[zeros > 0]))
+        return min(0.5 / typical, LARGEST_LIMIT), None
+    # Rounded shares lie on their grid only until they are divided by their own total.
+    on_grid = total or (1.0 if are_whole(100 * values) and np.median(totals) < 1.2 else None)
+    scale = np.where(totals > 0, on_grid or totals, np.nan)
     positive = values > 0
-    if total is None:
-        smallest = np.nanmin(np.min(values, axis=1, where=positive, initial=np.inf) / totals)
+    if on_grid:
+        smallest = np.min(values, where=positive, initial=np.inf) / on_grid
     else:
-        smallest = np.min(values, where=positive, initial=np.inf) / total
-    rows, columns = np.nonzero(positive & (values <= 1.65 * smallest * scale))
-    lowest = values[rows, columns] / scale[rows, 0]
+        smallest = np.nanmin(np.min(values, axis=1, where=positive, initial=np.inf) / scale)
+    smallest = max(float(smallest), np.finfo(float).smallest_subnormal)
+    rows, columns = np.nonzero(positive & (values <= (1.65 * smallest * scale)[:, None]))
+    lowest = values[rows, columns] / scale[rows]
     # Rounding leaves a gap between one unit and two, and loses what is below half a unit.
     # Without that gap the values were cut off, just under the smallest that was kept.
-    copies = np.ones(len(rows)) if weights is None else weights[weights > 0][rows]
-    limit = smallest
-    if lowest.size and np.average(lowest > 1.35 * smallest, weights=copies) < 0.1:
-        limit = np.average(lowest, weights=copies) / 2
-    return float(np.clip(limit, np.finfo(float).smallest_subnormal, LARGEST_LIMIT))
+    if smallest < 1e-300 or np.average(lowest > 1.35 * smallest, weights=copies[rows]) > 0.1:
+        return min(smallest, LARGEST_LIMIT), None
+    unit = float(np.average(lowest, weights=copies[rows]))
+    rounded = on_grid and zeros.any() and copies[rows].sum() > 2 * copies.min()
+    return min(unit / 2, LARGEST_LIMIT), unit if rounded else None

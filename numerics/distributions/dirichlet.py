@@ -101,7 +101,7 @@ class Dirichlet:
             )
         return FittedDirichlet(
             alpha,
-            detection_limit=model.limit or None,
+            detection_limit=model.resolution[0] or None,
             standard_errors=model.standard_errors(alpha, sums),
             log_likelihood=float(model.coefficients(alpha[None])[0] @ sums + offset),
             counts=bool(model.levels.size),

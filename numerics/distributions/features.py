@@ -11,6 +11,8 @@ from ..compositions.rows import Rows
 from . import likelihood
 
 _STEPS_TO_CONVERGE = 300
+# Shares of up to this many rounding units are treated as intervals, and larger ones as exact.
+_COARSE_UNITS = 4
 
 
 @dataclass(frozen=True)
@@ -19,13 +21,15 @@ class BlockLikelihood:
 
     bins: int
     width: int
-    limit: float = 0.0
+    resolution: likelihood.Resolution = (0.0, 0.0)
     levels: np.ndarray = field(default_factory=lambda: np.empty(0))
     owners: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
 
     def coefficients(self, alphas: np.ndarray) -> np.ndarray:
         alphas = np.array(alphas, order="C")
-        return likelihood.coefficients(alphas, self.width, self.limit, self.levels, self.owners)
+        return likelihood.coefficients(
+            alphas, self.width, self.resolution, self.levels, self.owners
+        )
 
     def observed(self, sums: np.ndarray) -> np.ndarray:
         """The weight of the rows, in each row of `sums`, that have this block."""
@@ -37,7 +41,7 @@ class BlockLikelihood:
         """Newton steps from each row of `alphas` on the matching row of `sums`."""
         alphas = np.array(alphas, order="C")
         means = np.ascontiguousarray(sums / self.observed(sums)[:, None])
-        likelihood.maximise(alphas, means, self.limit, self.levels, self.owners, steps)
+        likelihood.maximise(alphas, means, self.resolution, self.levels, self.owners, steps)
         return alphas
 
     def estimate(self, sums: np.ndarray) -> np.ndarray:
@@ -49,7 +53,7 @@ class BlockLikelihood:
 
         A bin that is always zero has its alpha on the boundary, and gets NaN.
         """
-        _, slopes = likelihood.expand(alpha.copy(), sums, self.limit, self.levels, self.owners)
+        _, slopes = likelihood.expand(alpha.copy(), sums, self.resolution, self.levels, self.owners)
         inside = alpha > 1e3 * likelihood.SMALLEST_ALPHA
         diagonal = slopes[1, :-1][inside]
         sides = np.column_stack([np.ones(self.bins), slopes[2, :-1]])[inside]
@@ -72,9 +76,10 @@ class BlockFeatures:
         if spec.counts:
             self.likelihood = self._tabulate_counts(rows.values(block))
             return
-        self._matrices = [_share_features(rows.shares(block, chunk)) for chunk in rows.chunks]
+        unit = spec.rounding_unit or 0.0
+        self._matrices = [_share_features(rows.shares(block, c), unit) for c in rows.chunks]
         width = max(len(matrix) for matrix in self._matrices)
-        self.likelihood = BlockLikelihood(bins, width, spec.detection_limit)
+        self.likelihood = BlockLikelihood(bins, width, (spec.detection_limit, unit))
 
     def log_density(self, coefficients: np.ndarray, chunk: int) -> np.ndarray:
         """Classes by rows."""
@@ -124,11 +129,15 @@ class BlockFeatures:
         return BlockLikelihood(bins, width, levels=np.concatenate(levels), owners=owners)
 
 
-def _share_features(shares: np.ndarray) -> np.ndarray:
-    """Features by rows; the indicators of zeros are left off where there are none."""
+def _share_features(shares: np.ndarray, unit: float) -> np.ndarray:
+    """Features by rows; the indicators are left off where nothing is zero or rounded."""
     shares = np.ascontiguousarray(shares.T)
     empty = shares == 0
     present = ~empty.all(axis=0)
-    zeros = empty & present
+    indicators = [empty & present]
+    if unit:
+        indicators += [np.abs(shares / unit - k) < 0.5 for k in range(1, _COARSE_UNITS + 1)]
+    elif not indicators[0].any():
+        indicators = []
     shares[empty] = 1
-    return np.vstack([np.log(shares), present, *([zeros] if zeros.any() else [])])
+    return np.vstack([np.log(shares), present, *indicators])

@@ -6,7 +6,8 @@ sufficient statistics. With A the sum of alpha:
 - Shares y with zeros Z below a limit δ have the features (log y, 1, indicator of Z) and
   log Γ(A) − Σ log Γ(α) + Σ_{l∉Z} (α_l − 1) log y_l + Σ_{l∈Z} log B(δ; α_l, A − α_l),
   where B is the incomplete beta integral. This is the Dirichlet density without zeros, and the
-  exact censored likelihood with one zero or as δ → 0.
+  exact censored likelihood with one zero or as δ → 0. If the shares were rounded, further
+  indicators mark those of 1, 2, ... units, whose density is averaged over what rounds to them.
 - Counts x with total N have one indicator for each value that a bin or the total takes, and
   Σ log (α_l)_{x_l} − log (A)_N in rising factorials, plus the multinomial coefficient.
   `levels` lists those values and `owners` their bins; the total is owned by bin m.
@@ -17,16 +18,30 @@ import math
 import numpy as np
 from numba import njit
 
-from .special import digamma_trigamma, log_incomplete_beta, log_rising
+from .special import digamma_trigamma, log_cell_average, log_incomplete_beta, log_rising
 
 SMALLEST_ALPHA = 1e-10
 # Beyond this sum of alpha, doubles no longer resolve the likelihood.
 LARGEST_CONCENTRATION = 1e10
 
+# The detection limit and the rounding unit of shares.
+Resolution = tuple[float, float]
+
+
+@njit(cache=True, error_model="numpy")
+def _coarse_term(
+    a: float, total: float, resolution: Resolution, units: int
+) -> tuple[float, float, float, float, float, float]:
+    """What a share that reads 0, or a few rounding units, adds to the log-density."""
+    limit, unit = resolution
+    if units == 0:
+        return log_incomplete_beta(a, total, limit)
+    return log_cell_average(a, total, units * unit, unit)
+
 
 @njit(cache=True, error_model="numpy")
 def coefficients(
-    alphas: np.ndarray, width: int, limit: float, levels: np.ndarray, owners: np.ndarray
+    alphas: np.ndarray, width: int, resolution: Resolution, levels: np.ndarray, owners: np.ndarray
 ) -> np.ndarray:
     """For each row of `alphas`, what multiplies each of `width` features in the log-density."""
     bins = alphas.shape[1]
@@ -46,14 +61,19 @@ def coefficients(
         for bin_ in range(bins):
             result[h, bin_] = alphas[h, bin_] - 1
             result[h, bins] -= math.lgamma(alphas[h, bin_])
-            if width > bins + 1:
-                result[h, bins + 1 + bin_] = log_incomplete_beta(alphas[h, bin_], total, limit)[0]
+        for f in range(width - bins - 1):
+            term = _coarse_term(alphas[h, f % bins], total, resolution, f // bins)
+            result[h, bins + 1 + f] = term[0]
     return result
 
 
 @njit(cache=True, error_model="numpy")
 def expand(
-    alpha: np.ndarray, sums: np.ndarray, limit: float, levels: np.ndarray, owners: np.ndarray
+    alpha: np.ndarray,
+    sums: np.ndarray,
+    resolution: Resolution,
+    levels: np.ndarray,
+    owners: np.ndarray,
 ) -> tuple[float, np.ndarray]:
     """The log-likelihood of feature `sums`, and its derivatives in (α_1, ..., α_m, A).
 
@@ -87,15 +107,17 @@ def expand(
     for bin_ in range(bins):
         value += (alpha[bin_] - 1) * sums[bin_]
         slopes[0, bin_] += sums[bin_]
-        zeros = sums[bins + 1 + bin_] if len(sums) > bins + 1 else 0.0
-        if zeros > 0:
-            f, f_a, f_t, f_aa, f_at, f_tt = log_incomplete_beta(alpha[bin_], point[bins], limit)
-            value += zeros * f
-            slopes[0, bin_] += zeros * f_a
-            slopes[0, bins] += zeros * f_t
-            slopes[1, bin_] -= zeros * f_aa
-            slopes[1, bins] -= zeros * f_tt
-            slopes[2, bin_] = zeros * f_at
+    for at in range(len(sums) - bins - 1):
+        weight, bin_ = sums[bins + 1 + at], at % bins
+        if weight > 1e-14:
+            term = _coarse_term(alpha[bin_], point[bins], resolution, at // bins)
+            f, f_a, f_t, f_aa, f_at, f_tt = term
+            value += weight * f
+            slopes[0, bin_] += weight * f_a
+            slopes[0, bins] += weight * f_t
+            slopes[1, bin_] -= weight * f_aa
+            slopes[1, bins] -= weight * f_tt
+            slopes[2, bin_] += weight * f_at
     return value, slopes
 
 
@@ -134,7 +156,7 @@ def _newton_step(alpha: np.ndarray, slopes: np.ndarray, step: np.ndarray) -> flo
 def maximise(
     alphas: np.ndarray,
     sums: np.ndarray,
-    limit: float,
+    resolution: Resolution,
     levels: np.ndarray,
     owners: np.ndarray,
     max_steps: int,
@@ -147,7 +169,7 @@ def maximise(
     step, trial = np.empty(bins), np.empty(bins)
     for h in range(len(alphas)):
         alpha = alphas[h]
-        value, slopes = expand(alpha, sums[h], limit, levels, owners)
+        value, slopes = expand(alpha, sums[h], resolution, levels, owners)
         for _ in range(max_steps):
             slope = _newton_step(alpha, slopes, step)
             if not slope > 1e-19:
@@ -160,7 +182,7 @@ def maximise(
                     total += trial[bin_]
                 for bin_ in range(bins):
                     trial[bin_] *= min(1.0, LARGEST_CONCENTRATION / total)
-                reached, slopes = expand(trial, sums[h], limit, levels, owners)
+                reached, slopes = expand(trial, sums[h], resolution, levels, owners)
                 # Near the top the gain is smaller than the rounding error of its terms.
                 noise = 1e-14 * (abs(value) + (1.0 if len(levels) else 1 + 4 * total))
                 accepted = reached >= value or (slope < noise and reached >= value - noise)

@@ -2,9 +2,11 @@
 
 import math
 
+import numpy as np
 from numba import njit
 
 _ASYMPTOTIC = 12.0
+_NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(5)
 
 
 @njit(cache=True, error_model="numpy")
@@ -73,3 +75,28 @@ def log_incomplete_beta(
         suv / series - su * sv,
         svv / series - sv * sv,
     )
+
+
+@njit(cache=True, error_model="numpy")
+def log_cell_average(
+    a: float, total: float, centre: float, width: float
+) -> tuple[float, float, float, float, float, float]:
+    """f = log of the mean of g(y) / g(centre) over a cell, for g = y^(a−1) (1−y)^(total−a−1).
+
+    Returns f and its derivatives like `log_incomplete_beta`, by Gauss–Legendre quadrature.
+    """
+    top = mass = su = sv = suu = suv = svv = 0.0
+    for node in range(len(_NODES)):
+        shift = _NODES[node] * width / 2
+        v = math.log1p(-shift / (1 - centre))
+        u = math.log1p(shift / centre) - v
+        exponent = (a - 1) * u + (total - 2) * v
+        if exponent > top:
+            scale, top = math.exp(top - exponent), exponent
+            mass, su, sv = mass * scale, su * scale, sv * scale
+            suu, suv, svv = suu * scale, suv * scale, svv * scale
+        term = _NODE_WEIGHTS[node] / 2 * math.exp(exponent - top)
+        mass, su, sv = mass + term, su + term * u, sv + term * v
+        suu, suv, svv = suu + term * u * u, suv + term * u * v, svv + term * v * v
+    su, sv, suu, suv, svv = su / mass, sv / mass, suu / mass, suv / mass, svv / mass
+    return top + math.log(mass), su, sv, suu - su * su, suv - su * sv, svv - sv * sv

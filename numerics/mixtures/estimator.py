@@ -18,7 +18,7 @@ from ..compositions.cells import as_frame, row_weights
 from ..compositions.layout import Block, Layout, learn_layout
 from ..compositions.rows import Rows
 from .driver import Search
-from .em import EM_VARIANTS, likelihood_and_entropy, posterior, responsibilities
+from .em import EM_VARIANTS, likelihood_and_entropy, posterior
 from .family import Family, Mixture, Optimiser
 from .selection import CRITERIA, Candidate, compare_classes, information_criteria
 
@@ -162,7 +162,7 @@ class MixtureEstimator(DensityMixin, BaseEstimator, ABC):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probability of each class for each row."""
-        return responsibilities(self._family(self.rows(X)), self._mixture()).T
+        return self._posterior(self.rows(X))[0].T
 
     def predict(self, X: Any) -> np.ndarray:
         """The most probable class of each row, from 0."""
@@ -252,8 +252,10 @@ class MixtureEstimator(DensityMixin, BaseEstimator, ABC):
         return Mixture(self.weights_, self._parameters())
 
     def _posterior(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
-        _, chances, densities = zip(*posterior(self._family(rows), self._mixture()), strict=True)
-        return np.hstack(chances), np.concatenate(densities)
+        memberships, densities = np.empty((self.n_components_, len(rows))), np.empty(len(rows))
+        for chunk, chances, part in posterior(self._family(rows), self._mixture()):
+            memberships[:, chunk], densities[chunk] = np.where(chances > 1e-120, chances, 0), part
+        return memberships, densities
 
     def _criteria(self, rows: Rows) -> dict[str, float]:
         rows = rows.merged()

@@ -19,9 +19,10 @@ _NEGLIGIBLE = 1e-12
 def choose_edges(name: str, bins: Any, pooled: Callable[[], tuple[Any, Any]]) -> np.ndarray:
     """The edges for variable `name`: given, or a number of bins of equal pooled mass.
 
-    `bins` may map names to either. `pooled` gives weighted points that stand for all the rows.
+    `bins` may map names to either, and `None` to the default.
+    `pooled` gives weighted points that stand for all the rows.
     """
-    bins = bins.get(name, DEFAULT_BINS) if isinstance(bins, dict) else bins
+    bins = bins.get(name, bins.get(None, DEFAULT_BINS)) if isinstance(bins, dict) else bins
     if not isinstance(bins, Integral):
         return checked_edges(name, bins)
     if not 2 <= int(bins) <= MOST_BINS:

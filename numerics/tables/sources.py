@@ -243,7 +243,7 @@ def _join(
 ) -> pd.DataFrame:
     if not blocks:
         raise ValueError("no variable was found to tabulate; name its columns")
-    if isinstance(bins, dict) and (unknown := [name for name in bins if name not in blocks]):
+    if isinstance(bins, dict) and (unknown := [n for n in bins if n not in (None, *blocks)]):
         raise ValueError(f"bins are given for {unknown[0]!r}, but the variables are {list(blocks)}")
     parts = [_divided(block) if divide else block.astype(int) for block in blocks.values()]
     table = pd.concat(parts, axis=1)

@@ -1,0 +1,1 @@
+"""A fitted mixture as a summary, in the terminal and as a page."""

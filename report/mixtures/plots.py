@@ -1,0 +1,119 @@
+"""Figures of a fitted mixture. Users' names are drawn as they are, never as mathtext."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from ...numerics.compositions.blocks import common_prefix
+from ..terminal import printable
+from .sections import CRITERION_NAMES
+from .summary import FitSummary, selection_table
+
+_MOST_POINTS = 4000
+_MOST_TICKS = 24
+_PANELS_ACROSS = 3
+
+
+def _colour(member: int) -> Any:
+    """Ten strong colours, then their pale twins."""
+    return colormaps["tab20"]((2 * member + member // 10) % 20)
+
+
+def _bin_labels(columns: tuple[str, ...]) -> list[str]:
+    start = len(common_prefix(columns))
+    labels = [printable(" ".join((column[start:] or column).split())) for column in columns]
+    return [label if len(label) <= 24 else label[:21] + "..." for label in labels]
+
+
+def plot_class_histograms(summary: FitSummary, block: int = 0) -> Figure:
+    """Each class's fuzzy mean histogram in one block, against the mean of all rows.
+
+    >>> from stickbreak.numerics import Dirichlet, DirichletMixture
+    >>> from stickbreak.report import summarise_fit
+    >>> X = Dirichlet([2, 3, 5]).sample(50, rng=0)
+    >>> summary = summarise_fit(DirichletMixture([1, 2]).fit(X), X)
+    >>> [len(plot(summary).axes) for plot in (plot_class_histograms, plot_ternary, plot_criterion)]
+    [1, 1, 1]
+    """
+    layout, explanation = summary.model.layout_, summary.explanation
+    span, labels = layout.slices[block], _bin_labels(layout.blocks[block].columns)
+    means = explanation.mean_histograms.to_numpy()[:, span]
+    across = min(len(means), _PANELS_ACROSS if len(labels) > 6 else 2 * _PANELS_ACROSS)
+    across = 2 if len(means) == 4 and across == 3 else across
+    down = -(-len(means) // across)
+    figure = Figure(figsize=(min(9, 5 * across), 1 + 1.6 * down), layout="constrained")
+    positions, ticks = np.arange(len(labels)), slice(None, None, -(-len(labels) // _MOST_TICKS))
+    overall = explanation.overall.to_numpy()[span]
+    for member, mean in enumerate(means):
+        axes = figure.add_subplot(down, across, member + 1)
+        if len(labels) <= _MOST_TICKS:
+            axes.bar(positions, mean, color=_colour(member))
+        else:
+            axes.stairs(
+                np.nan_to_num(mean),
+                np.append(positions, len(mean)) - 0.5,
+                fill=True,
+                color=_colour(member),
+            )
+        axes.stairs(overall, np.append(positions, len(mean)) - 0.5, baseline=None, color="#1c2530")
+        axes.set_title(f"class {member} ({summary.model.weights_[member]:.0%})", fontsize=9)
+        axes.set_ylim(0, 1.05 * np.nanmax(means))
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.set_xticks([])
+        if member + across >= len(means):
+            axes.set_xticks(positions[ticks], labels[ticks], rotation=90, parse_math=False)
+        axes.tick_params(labelsize=8, labelleft=member % across == 0)
+        axes.spines[["top", "right"]].set_visible(False)
+    return figure
+
+
+def plot_ternary(summary: FitSummary, block: int = 0) -> Figure:
+    """The rows of a block of three parts, coloured by class, with each class's mean numbered."""
+    import mpltern  # noqa: F401  (registers the projection)
+
+    layout, rows = summary.model.layout_, summary.rows
+    labels = _bin_labels(layout.blocks[block].columns)
+    if len(labels) != 3:
+        raise ValueError(f"a ternary plot needs a block of three parts, got {len(labels)}")
+    shown = np.flatnonzero(rows.present(block))
+    shown = np.random.default_rng(0).permutation(shown)[:_MOST_POINTS]
+    figure = Figure(figsize=(6, 5.2))
+    figure.subplots_adjust(left=0.12, right=0.88, bottom=0.14, top=0.87)
+    axes: Any = figure.add_subplot(projection="ternary")
+    colours = np.array([_colour(member) for member in range(summary.model.n_components_)])
+    size = 20 if len(shown) < 300 else 6
+    axes.scatter(
+        *rows.shares(block, shown).T, c=colours[summary.labels[shown]], s=size, lw=0, alpha=0.7
+    )
+    means = summary.explanation.mean_histograms.to_numpy()[:, layout.slices[block]]
+    for member in np.flatnonzero(np.isfinite(means).all(axis=1)):
+        badge = {"boxstyle": "circle,pad=0.2", "fc": "white", "ec": colours[member], "lw": 1.5}
+        axes.text(*means[member], str(member), ha="center", va="center", fontsize=8, bbox=badge)
+    for name, label in zip(
+        (axes.set_tlabel, axes.set_llabel, axes.set_rlabel), labels, strict=True
+    ):
+        name(label, parse_math=False)
+    axes.tick_params(labelsize=8)
+    axes.grid(alpha=0.3)
+    return figure
+
+
+def plot_criterion(summary: FitSummary) -> Figure:
+    """The criterion against the number of classes, with the choice ringed."""
+    model, table = summary.model, selection_table(summary.model)
+    figure = Figure(figsize=(6.5, 3), layout="constrained")
+    axes = figure.add_subplot()
+    held_out = model.criterion == "heldout"
+    for name in ["heldout"] if held_out else ["bic", "icl"]:
+        style = "o-" if name == model.criterion else ".--"
+        axes.plot(table.index, table[name], style, label=CRITERION_NAMES[name])
+    best = table.loc[model.n_components_, model.criterion]
+    axes.plot(model.n_components_, best, "o", ms=13, mfc="none", mec="#1c2530", label="chosen")
+    axes.set(xlabel="number of classes", ylabel=f"{'higher' if held_out else 'lower'} is better")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(frameon=False)
+    return figure

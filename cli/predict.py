@@ -36,10 +36,9 @@ def predict(
     estimator = load(model)
     if "renormalise" in estimator.get_params():
         estimator.set_params(renormalise=renormalise)
-    table = source.read()
-    rows, notes = prepare_for_model(table, estimator)
-    results = estimator.predict_table(rows)
+    table, columns, notes = prepare_for_model(source.read(), estimator)
+    results = estimator.predict_table(table)
     print_notes(notes)
-    emit_table(with_other_columns(results, table, list(rows.columns)), out, quiet=as_json)
+    emit_table(with_other_columns(results, table, columns), out, quiet=as_json)
     if as_json:
         print_json(prediction_json(results) | {"notes": notes})

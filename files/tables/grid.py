@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -58,7 +59,7 @@ def _read_text(path: Path, encoding: str | None) -> Grid:
         ) from None
     # Comments, code fences and Excel's separator hint are no part of the table.
     text = re.sub(r"\A(?:(?:#[^\n,;\t]*|# [^\n]*:[^\n]*|```\w*|sep=.)\n)+", _blank_lines, text)
-    text = text.rstrip().removesuffix("```").replace("\0", "")
+    text = unicodedata.normalize("NFC", text.rstrip().removesuffix("```").replace("\0", ""))
     if not text:
         raise ValueError("the file is empty")
     head = text.split("\n", _HEAD_ROWS)[:_HEAD_ROWS]
@@ -90,28 +91,27 @@ def _blank_lines(match: re.Match[str]) -> str:
 
 
 def _read_workbook(path: Path, sheet: str | int | None) -> Grid:
-    from python_calamine import CalamineError, CalamineWorkbook
+    from python_calamine import CalamineError
+
+    def cells_of(name: str) -> Any:
+        return book.parse(name, header=None, dtype=object, na_filter=False)
 
     try:
-        with path.open("rb") as stream:
-            book = CalamineWorkbook.from_filelike(stream)
-        names = book.sheet_names
-        if sheet is None:
-            name = next((n for n in names if book.get_sheet_by_name(n).height), names[0])
-        else:
-            numbered = {str(number): name for number, name in enumerate(names, start=1)}
-            name = (numbered | {fold(name): name for name in names}).get(fold(str(sheet)))
-            if name is None:
-                raise ValueError(f"there is no sheet {sheet!r}; the sheets are {', '.join(names)}")
-        rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+        with path.open("rb") as stream, pd.ExcelFile(stream, engine="calamine") as book:
+            names = [str(name) for name in book.sheet_names]
+            if sheet is None:
+                sheets = ((name, cells_of(name)) for name in names)
+                name, cells = next((pair for pair in sheets if pair[1].size), ("", pd.DataFrame()))
+            else:
+                numbered = {str(number): name for number, name in enumerate(names, start=1)}
+                name = (numbered | {fold(name): name for name in names}).get(fold(str(sheet)))
+                if name is None:
+                    raise ValueError(f"there is no sheet {sheet!r}; the sheets are {names}")
+                cells = cells_of(name)
     except CalamineError as error:
         raise ValueError(f"it is not a readable workbook: {error}") from None
-    texts = [
-        [repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell) for cell in row]
-        for row in rows
-    ]
     notes = [f"Read sheet {name!r} of {len(names)}; choose another with --sheet."]
-    return Grid(pd.DataFrame(texts, dtype=_TEXT), None, notes * (sheet is None and len(names) > 1))
+    return Grid(cells.map(str).astype(_TEXT), None, notes * (sheet is None and len(names) > 1))
 
 
 def split_header(grid: Grid, header: bool | None) -> Any:

@@ -1,5 +1,6 @@
 """A table that has been read, made ready for a mixture: its blocks, weights and sample sizes."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +11,6 @@ from ...numerics.compositions.blocks import (
     abridge,
     common_prefix,
     find_columns,
-    fold,
     resolve_blocks,
 )
 from ...numerics.compositions.cells import number_cells, number_column, row_weights
@@ -74,27 +74,37 @@ def prepare_histograms(
         used |= {size_column(block) for block in counted}
         if unused := [column for column in candidates.columns if column not in used]:
             notes.append(f"Columns not in any block: {abridge(unused, 12)}.")
-    return Histograms(table, groups, scale, counted, notes)
+    return Histograms(named_rows(table, used | {name}), groups, scale, counted, notes)
 
 
-def prepare_for_model(table: pd.DataFrame, model: Any) -> tuple[pd.DataFrame, list[str]]:
-    """The columns of `table` that a fitted model reads, and notes on them."""
+def prepare_for_model(table: pd.DataFrame, model: Any) -> tuple[pd.DataFrame, list[str], list[str]]:
+    """`table` as a fitted model reads it, the columns that it uses, and notes on them."""
     notes = list(table.attrs.get("notes", []))
     blocks = model.layout_.blocks if hasattr(model, "layout_") else ()
     table, _ = recover_counts(table, {b.name: list(b.columns) for b in blocks if b.counts})
     if not hasattr(model, "feature_names_in_"):
         notes.append("The model has no column names, so its columns were matched by position.")
-        return table, notes
+        return table, list(table.columns), notes
     names = find_columns(list(model.feature_names_in_), list(table.columns))
     for block in blocks:
-        prefix = fold(common_prefix(block.columns))
+        prefix = common_prefix(block.columns).casefold()
         for name in table.columns.difference(names) if prefix else []:
-            if fold(name).startswith(prefix):
+            if name.casefold().startswith(prefix):
                 notes.append(f"Column {name!r} is no bin of block {block.name!r}; it was not used.")
         values = number_cells(table, find_columns(block.columns, names)).values
         if missing := np.sum(row_totals(values) == 0):
             notes.append(f"Block {block.name!r} is missing or all zero in {missing} rows.")
-    return table.loc[:, names], notes
+    return named_rows(table, names), names, notes
+
+
+def named_rows(table: pd.DataFrame, used: Collection[str | None]) -> pd.DataFrame:
+    """Rows that have only their numbers take as ids an unused first column of distinct integers."""
+    first: Any = table.iloc[:, 0]
+    if table.index.name != "row" or first.name in used or first.dtype.kind not in "iuf":
+        return table
+    if not first.is_unique or not (first % 1 == 0).all():
+        return table
+    return table.iloc[:, 1:].set_axis(pd.Index(first.map("{:.0f}".format)))
 
 
 def size_column(block: str) -> str:

@@ -12,8 +12,8 @@ SEPARATORS = "_.:/ -"
 
 
 def fold(name: str) -> str:
-    """A name without the differences that people do not see: case, spacing, Unicode form."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    """A name without its differences of case, spacing, underscores and Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
 
 
 def abridge(names: Sequence[str], most: int = 8) -> str:

@@ -15,9 +15,9 @@ from .totals import SHARE_TOTALS, common_total
 _SAMPLE_ROWS = 400
 _MOST_BOUNDARIES = 60
 _TOTAL = re.compile(r"(.*[\W_])?(totals?|sum)([\W_].*)?|n:.*")
+_KEY = re.compile(r"(.*\W)?(id|index|code|fips|zip)|row|year|month|date|label|cluster")
 _DESCRIPTIVE = re.compile(
-    r"(.*[\W_])?(id|index|code|fips|zip|year|month|day|date|weight|label|class|cluster|group)"
-    r"|n|no|row|all|pop|population|size|count|age|sample|site"
+    r"(.*\W)?(year|month|date|weight|class|group)|n|all|pop|population|size|count|age|sample|site"
 )
 _BOUND = re.compile(r"(.*?)[\W_]?(min|max|low|high|lower|upper|lo|hi|from|to)")
 _LOWER = {"min": "max", "low": "high", "lower": "upper", "lo": "hi", "from": "to"}
@@ -34,7 +34,11 @@ def infer_blocks(X: Any) -> dict[str, list[str]]:
     """
     frame = as_frame(X)
     numbers = number_like_columns(frame)
-    names = [name for name in numbers.columns if not _TOTAL.fullmatch(fold(name))]
+    totals = {name for name in numbers.columns if _TOTAL.fullmatch(fold(name))}
+    # The bins of a variable such as total_bill are no totals.
+    binned = {n for g in _families(list(numbers.columns)) if totals >= set(g) for n in g}
+    binned -= {name for name in binned if name.startswith("n:")}
+    names = [name for name in numbers.columns if name not in totals - binned]
     if len(names) < 2:
         raise ValueError(
             "the table has fewer than two columns of numbers; if it has one row for each unit "
@@ -42,7 +46,9 @@ def infer_blocks(X: Any) -> dict[str, list[str]]:
         )
     shares = _share_blocks(numbers[names])
     used = {name for block in shares for name in block}
-    rest = [name for name in names if name not in used and not is_descriptive(numbers[name])]
+    rest = [name for name in names if name not in used | totals and not is_key(numbers[name])]
+    in_family = {name for group in _families(rest) for name in group}
+    rest = [name for name in rest if name in in_family or not _DESCRIPTIVE.fullmatch(fold(name))]
     if not shares:
         _refuse_other_shapes(frame, numbers, rest)
     bounds = {name for pair in interval_columns(rest).values() for name in pair}
@@ -68,20 +74,21 @@ def number_like_columns(frame: pd.DataFrame) -> pd.DataFrame:
         parsed, present = numbers.notna().sum(), column.notna().sum()
         if column.dtype.kind in "iuf":
             keep = frame[name].notna().to_numpy().any()
-        else:  # Text that parses throughout is a code, such as 01001.
-            whole: Any = pd.to_numeric(frame[name], errors="coerce") if parsed else numbers
-            keep = parsed > 0.2 * present and whole.count() < frame[name].count()
+        else:
+            text = column.dropna().astype(str)
+            is_code = text.str.fullmatch(r"\d+").all() and text.str.fullmatch(r"0\d+").any()
+            keep = parsed > 0.2 * present and not is_code
         if keep:
             values = numbers.to_numpy(dtype=float, na_value=np.nan)
             found[name] = np.where(np.isinf(values), np.nan, values)
     return pd.DataFrame(found)
 
 
-def is_descriptive(column: Any) -> bool:
-    """Whether a column of numbers is named like an id, a date or a size, or counts the rows."""
+def is_key(column: Any) -> bool:
+    """Whether a column of numbers is named like an id or a date, or counts the rows."""
     steps = np.diff(column.to_numpy())
     counter = len(steps) > 5 and steps[0] > 0 and np.all(steps == steps[0])
-    return bool(_DESCRIPTIVE.fullmatch(fold(column.name)) or counter)
+    return bool(_KEY.fullmatch(fold(column.name)) or counter)
 
 
 def interval_columns(columns: list[str]) -> dict[str, tuple[str, str]]:
@@ -91,12 +98,12 @@ def interval_columns(columns: list[str]) -> dict[str, tuple[str, str]]:
         if match := _BOUND.fullmatch(fold(name)):
             ends.setdefault(match[1], {})[match[2]] = name
     return {
-        stem or "x": (found[low], found[high])
+        stem.replace(" ", "_") or "x": (found[low], found[high])
         for stem, found in ends.items()
         for low, high in _LOWER.items()
         if low in found
         and high in found
-        and sum(fold(name).startswith(stem + "_") for name in columns) <= 2
+        and sum(fold(name).startswith(stem + " ") for name in columns) <= 2
     }
 
 
@@ -222,9 +229,13 @@ def _refuse_other_shapes(frame: pd.DataFrame, numbers: Any, names: list[str]) ->
         )
     if len(names) > 1 and len(numbers) == len(frame):
         totals = numbers[names].sum().to_numpy()
-        blocks = np.rint(np.median(totals)) if np.median(totals) < 20 else 1
-        level = np.allclose(totals, 100, rtol=0.03) or np.allclose(totals, blocks, rtol=0.005)
-        if level or np.allclose(totals, 1, rtol=0.03):
+        # Each block of a transposed table adds 1 or 100 to the total of a column.
+        targets = [100.0] if are_whole(numbers[names].to_numpy()) else SHARE_TOTALS
+        if any(
+            np.allclose(totals, target * blocks, rtol=0.03 / blocks)
+            for target in targets
+            for blocks in range(1, 1 + min(len(frame) // 2, 10))
+        ):
             raise ValueError(
                 "the columns add up to the same total and the rows do not; "
                 "pass --transpose if each column is a histogram, or else --block"

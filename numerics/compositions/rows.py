@@ -8,7 +8,7 @@ import numpy as np
 from .layout import Layout
 from .totals import row_totals
 
-CHUNK_ROWS = 4096
+CHUNK_ROWS = 8192
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,8 @@ class Dirichlet:
     array([2., 3., 5.])
     """
 
+    rounding_unit: float | None = None
+
     def __init__(self, alpha: Any, *, detection_limit: float | None = None) -> None:
         self.alpha = check_alpha(alpha)
         if self.alpha.size < 2:
@@ -45,7 +47,8 @@ class Dirichlet:
         if np.ndim(X) == 1:
             return self.logpdf(np.asarray(X)[None])[0]
         columns = tuple(str(position) for position in range(len(self.alpha)))
-        layout = Layout((Block("block1", columns, False, self.detection_limit or 0, 1),), False)
+        block = Block("block1", columns, False, self.detection_limit or 0.0, 1, self.rounding_unit)
+        layout = Layout((block,), named=False)
         rows = Rows.of(layout, layout.read(X).values)
         if self.detection_limit is None:
             shares = rows.shares(0)
@@ -99,9 +102,12 @@ class Dirichlet:
                 "the rows are identical or nearly so, and the likelihood has no maximum "
                 f"with a sum of alpha below {LARGEST_CONCENTRATION / 2:g}"
             )
+        limit, unit = model.resolution
+        censored = model.width > model.bins + 1
         return FittedDirichlet(
             alpha,
-            detection_limit=model.resolution[0] or None,
+            detection_limit=(limit if censored else detection_limit) or None,
+            rounding_unit=unit or None,
             standard_errors=model.standard_errors(alpha, sums),
             log_likelihood=float(model.coefficients(alpha[None])[0] @ sums + offset),
             counts=bool(model.levels.size),
@@ -116,11 +122,13 @@ class FittedDirichlet(Dirichlet):
         alpha: np.ndarray,
         *,
         detection_limit: float | None,
+        rounding_unit: float | None,
         standard_errors: np.ndarray,
         log_likelihood: float,
         counts: bool,
     ) -> None:
         super().__init__(alpha, detection_limit=detection_limit)
+        self.rounding_unit = rounding_unit
         self.standard_errors = standard_errors
         self.log_likelihood = log_likelihood
         self.counts = counts

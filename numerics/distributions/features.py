@@ -11,6 +11,7 @@ from ..compositions.rows import Rows
 from . import likelihood
 
 _STEPS_TO_CONVERGE = 300
+_THIN_PRODUCT = 100
 # Shares of up to this many rounding units are treated as intervals, and larger ones as exact.
 _COARSE_UNITS = 4
 
@@ -94,7 +95,9 @@ class BlockFeatures:
         if self._offsets:
             return (matrix[1] @ weights.T).T
         sums = np.zeros((len(weights), self.likelihood.width))
-        sums[:, : len(matrix)] = weights @ matrix.T
+        # For so thin a product, separate dot products beat BLAS's matrix kernel.
+        thin = sums.size <= _THIN_PRODUCT
+        sums[:, : len(matrix)] = np.vecdot(weights[:, None], matrix) if thin else weights @ matrix.T
         return sums
 
     def pooled(self) -> np.ndarray:

@@ -15,6 +15,8 @@ from .starts import Starts
 _SCREENING_TOLERANCE = 0.05
 _SCREENING_SWEEPS = 60
 _FINALISTS = 3
+# A run is given up if it lacks this many times what the second half of its steps gained.
+_HOPE = 20
 _WINDOW = 3
 _SMALL_TABLE = 30_000
 
@@ -61,7 +63,7 @@ class _Run:
         return self.trace[-1]
 
     def advance(self, tolerance: float, max_sweeps: int) -> bool:
-        """Run until level or out of sweeps; false if the result has collapsed."""
+        """Run until level or out of sweeps, and say whether it levelled."""
         tolerance *= float(self._family.rows.weights.mean())
         self.converged = _has_levelled(self.trace, tolerance)
         while not self.converged and self.sweeps < max_sweeps:
@@ -71,6 +73,9 @@ class _Run:
                 self.trace.append(step.objective)
                 self.sweeps += step.sweeps
             self.converged = step is None or _has_levelled(self.trace, tolerance)
+        return self.converged
+
+    def is_sound(self) -> bool:
         return bool(np.isfinite(self.objective)) and not has_collapsed(self._family, self.mixture)
 
 
@@ -91,8 +96,14 @@ def _has_levelled(trace: list[float], tolerance: float) -> bool:
     return recent < earlier and recent * earlier < tolerance * (earlier - recent)
 
 
-def fit_mixture(family: Family, classes: int, search: Search) -> Fit | None:
-    """The best mixture of `classes` classes found, or `None` if every run collapses."""
+def fit_mixture(
+    family: Family, classes: int, search: Search, shortfall: Callable[[Fit], float] | None = None
+) -> Fit | None:
+    """The best mixture of `classes` classes found, or `None` if every run collapses.
+
+    `shortfall` says how many nats a fit lacks to be of use. A run that would not make them up
+    is left unfinished, since with too many classes the last fraction of a nat comes slowly.
+    """
     rows = family.rows
     if classes > len(rows):
         return None
@@ -111,7 +122,13 @@ def fit_mixture(family: Family, classes: int, search: Search) -> Fit | None:
             if finished and run.objective < candidates[0].objective - _sampling_margin(run, sample):
                 break
             run = _Run(family, run.mixture, search, search.seed)
-        if run.advance(search.tol, search.max_iter):
+        rival = max((other.objective for other in finished), default=-np.inf)
+        while not run.advance(search.tol, min(run.sweeps + _SCREENING_SWEEPS, search.max_iter)):
+            lacking = shortfall(_conclude(family, run)) if shortfall else 0
+            hope = _HOPE * (run.objective - run.trace[len(run.trace) // 2])
+            if run.sweeps >= search.max_iter or max(lacking, rival - run.objective) > hope:
+                break
+        if run.is_sound():
             finished.append(run)
     return _conclude(family, max(finished, key=lambda run: run.objective)) if finished else None
 
@@ -126,8 +143,8 @@ def _screen(
 
     def attempt(start: Mixture) -> None:
         run = _Run(family, start, search, int(rng.integers(2**63)))
-        healthy = run.advance(_SCREENING_TOLERANCE, min(_SCREENING_SWEEPS, search.max_iter))
-        (sound if healthy else collapsed).append(run)
+        run.advance(_SCREENING_TOLERANCE, min(_SCREENING_SWEEPS, search.max_iter))
+        (sound if run.is_sound() else collapsed).append(run)
 
     def leader() -> _Run:
         return max(sound, key=lambda run: run.objective) if sound else collapsed[-1]

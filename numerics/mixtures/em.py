@@ -20,7 +20,9 @@ def share_out(joint: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.nd
     """EM: each row is shared in proportion to its responsibilities."""
     top = joint.max(axis=0)
     joint -= top
-    np.exp(np.maximum(joint, _LOG_NEGLIGIBLE, out=joint), out=joint)
+    if joint.min() < _LOG_NEGLIGIBLE:
+        np.maximum(joint, _LOG_NEGLIGIBLE, out=joint)
+    np.exp(joint, out=joint)
     mass = joint.sum(axis=0)
     joint *= weights / mass
     return joint, top + np.log(mass)

@@ -16,8 +16,8 @@ ROWS_PER_DECADE = 3
 def has_collapsed(family: Family, mixture: Mixture) -> bool:
     """Whether some class rests on too few rows, or on too few distinct ones for how tight it is.
 
-    In each block a class needs three distinct rows for every factor of ten by which it is more
-    concentrated than the typical class.
+    In each block a class needs one distinct row, and three more for every factor of ten by which
+    it is more concentrated than the typical class.
     """
     rows = family.rows
     concentrations = family.concentrations(mixture.parameters)
@@ -25,11 +25,13 @@ def has_collapsed(family: Family, mixture: Mixture) -> bool:
         return True
     if len(mixture.proportions) == 1:
         return False
+    if len(np.unique(mixture.parameters, axis=0)) < len(mixture.parameters):
+        return True  # Two classes that started empty are one class counted twice.
     sizes = sum(chances @ rows.weights[chunk] for chunk, chances, _ in posterior(family, mixture))
     if np.min(sizes) < fewest_rows(rows):
         return True
     decades = np.log10(concentrations)
-    needed = ROWS_PER_DECADE * (decades - mixture.proportions @ decades)
+    needed = 1 + ROWS_PER_DECADE * (decades - mixture.proportions @ decades)
     if len(rows.layout.blocks) == 1:
         # Rows are distinct, so a class has at least its weight over the heaviest row's.
         needed[sizes / rows.weights.max() >= needed[:, 0]] = 0

@@ -43,17 +43,24 @@ def compare_classes(
     """Fit each choice or, given none, 1, 2, ... until three in a row bring no improvement."""
     family = search.family(rows)
     candidates: list[Candidate] = []
+    size, record = float(rows.weights.sum()), np.inf
+
+    def criteria(fit: Fit) -> dict[str, float]:
+        return information_criteria(fit.log_likelihood, fit.entropy, fit.n_parameters, size)
+
+    def shortfall(fit: Fit) -> float:
+        return 0 if criterion == "heldout" else (criteria(fit)["bic"] - record) / 2
+
     for classes in choices or range(1, MOST_AUTOMATIC_CLASSES + 1):
-        fit = fit_mixture(family, classes, search)
+        fit = fit_mixture(family, classes, search, shortfall)
         scores = {}
         if fit is not None:
-            size = float(rows.weights.sum())
-            scores = {"log_likelihood": fit.log_likelihood}
-            scores |= information_criteria(fit.log_likelihood, fit.entropy, fit.n_parameters, size)
+            scores = {"log_likelihood": fit.log_likelihood, **criteria(fit)}
             if criterion == "heldout" and (score := _held_out(rows, classes, search)) is not None:
                 scores["heldout"] = score
         candidates.append(Candidate(classes, fit, scores))
         best = min(candidates, key=lambda candidate: candidate.loss(criterion))
+        record = best.loss(criterion)
         if not choices and classes - best.classes >= _PATIENCE:
             break
     return candidates

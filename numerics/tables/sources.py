@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..compositions.blocks import find_columns, match_columns
+from ..compositions.blocks import abridge, find_columns, match_columns
 from ..compositions.cells import Cells, as_frame, check_block, number_cells
-from ..compositions.inference import interval_columns, is_descriptive, number_like_columns
+from ..compositions.inference import interval_columns, is_key, number_like_columns
 from ..compositions.totals import check_totals, common_total
 from .partition import DEFAULT_BINS, MOST_BINS, checked_edges, choose_edges, label_masses, locate
 
@@ -48,7 +48,7 @@ def table_from_observations(
     keys = match_columns(by, list(frame.columns))
     numbers = number_like_columns(frame)
     if columns is None:
-        names = [name for name in numbers if name not in keys and not is_descriptive(numbers[name])]
+        names = [name for name in numbers if name not in keys and not is_key(numbers[name])]
     else:
         names = match_columns(columns, list(frame.columns))
     grouped = frame.groupby(keys, sort=True, observed=True)
@@ -56,6 +56,9 @@ def table_from_observations(
     if not len(index):
         raise ValueError(f"no row has a value for {', '.join(keys)}")
     notes = [f"{np.sum(groups < 0)} rows have no key and were left out."] * bool(np.any(groups < 0))
+
+    if columns is None and (unused := [n for n in frame.columns if n not in keys + names]):
+        notes.append(f"Columns not tabulated: {abridge(unused, 12)}.")
 
     def tally(codes: np.ndarray, known: np.ndarray, width: int) -> np.ndarray:
         places = (groups * width + codes)[known]

@@ -7,9 +7,7 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from ...numerics.compositions.blocks import common_prefix
-from ..terminal import printable
-from .sections import CRITERION_NAMES
+from .sections import CRITERION_NAMES, bin_labels
 from .summary import FitSummary, selection_table
 
 _MOST_POINTS = 4000
@@ -20,12 +18,6 @@ _PANELS_ACROSS = 3
 def _colour(member: int) -> Any:
     """Ten strong colours, then their pale twins."""
     return colormaps["tab20"]((2 * member + member // 10) % 20)
-
-
-def _bin_labels(columns: tuple[str, ...]) -> list[str]:
-    start = len(common_prefix(columns))
-    labels = [printable(" ".join((column[start:] or column).split())) for column in columns]
-    return [label if len(label) <= 24 else label[:21] + "..." for label in labels]
 
 
 def plot_class_histograms(summary: FitSummary, block: int = 0) -> Figure:
@@ -39,7 +31,7 @@ def plot_class_histograms(summary: FitSummary, block: int = 0) -> Figure:
     [1, 1, 1]
     """
     layout, explanation = summary.model.layout_, summary.explanation
-    span, labels = layout.slices[block], _bin_labels(layout.blocks[block].columns)
+    span, labels = layout.slices[block], bin_labels(layout.blocks[block].columns)
     means = explanation.mean_histograms.to_numpy()[:, span]
     across = min(len(means), _PANELS_ACROSS if len(labels) > 6 else 2 * _PANELS_ACROSS)
     across = 2 if len(means) == 4 and across == 3 else across
@@ -75,7 +67,7 @@ def plot_ternary(summary: FitSummary, block: int = 0) -> Figure:
     import mpltern  # noqa: F401  (registers the projection)
 
     layout, rows = summary.model.layout_, summary.rows
-    labels = _bin_labels(layout.blocks[block].columns)
+    labels = bin_labels(layout.blocks[block].columns)
     if len(labels) != 3:
         raise ValueError(f"a ternary plot needs a block of three parts, got {len(labels)}")
     shown = np.flatnonzero(rows.present(block))

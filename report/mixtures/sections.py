@@ -1,12 +1,14 @@
 """A fit as tables of text, which the terminal and the page both show."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ...numerics.compositions.blocks import abridge
+from ...numerics.compositions.blocks import abridge, common_prefix
+from ..terminal import printable
 from .summary import FitSummary, selection_table
 
 CRITERION_NAMES = {
@@ -64,6 +66,13 @@ def parameter_section(summary: FitSummary) -> Section:
     return Section("Parameters", list(table.columns), rows, numeric)
 
 
+def bin_labels(columns: Sequence[str]) -> list[str]:
+    """Short names for the bins of one block, without the prefix that they share."""
+    start = len(common_prefix(columns))
+    labels = [printable(" ".join((column[start:] or column).split())) for column in columns]
+    return [label if len(label) <= 24 else label[:21] + "..." for label in labels]
+
+
 def _number(value: Any, spec: str) -> str:
     return "-" if pd.isna(value) else format(value, spec)
 
@@ -75,7 +84,7 @@ def _blocks(summary: FitSummary) -> Section:
         rows.append(
             [
                 block["name"],
-                f"{len(block['columns'])}: {abridge(block['columns'], 3)}",
+                f"{len(block['columns'])}: {abridge(bin_labels(block['columns']), 3)}",
                 block["read_as"],
                 f"{zeros} (< {limit:.2g})" if block["zeros"] and limit else zeros,
                 f"{block['missing_rows']:,}",
@@ -94,7 +103,10 @@ def _selection(summary: FitSummary) -> Section:
     table = selection_table(summary.model)
     specs = [".4f" if name == "heldout" else ".2f" for name in table.columns]
     rows = [
-        [f"{'chosen: ' * (classes == summary.model.n_components_)}{classes}", *map(_number, row, specs)]
+        [
+            f"{'chosen: ' * (classes == summary.model.n_components_)}{classes}",
+            *map(_number, row, specs),
+        ]
         for classes, *row in table.itertuples()
     ]
     header = ["K", *(CRITERION_NAMES[name] for name in table.columns)]

@@ -94,7 +94,7 @@ def _read_workbook(path: Path, sheet: str | int | None) -> Grid:
     from python_calamine import CalamineError
 
     def cells_of(name: str) -> Any:
-        return book.parse(name, header=None, dtype=object, na_filter=False)
+        return pd.read_excel(book, name, header=None, dtype=object, na_filter=False)
 
     try:
         with path.open("rb") as stream, pd.ExcelFile(stream, engine="calamine") as book:

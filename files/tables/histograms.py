@@ -71,6 +71,8 @@ def prepare_histograms(
         table, counted = recover_counts(table, groups)
     if not given:
         notes.append("The blocks were found from column names and totals; --block overrides them.")
+        if len(used) > 2 * len(table):
+            notes.append("There are far more bins than rows; --transpose would swap them.")
         used |= {size_column(block) for block in counted}
         if unused := [column for column in candidates.columns if column not in used]:
             notes.append(f"Columns not in any block: {abridge(unused, 12)}.")

@@ -227,6 +227,13 @@ def _refuse_other_shapes(frame: pd.DataFrame, numbers: Any, names: list[str]) ->
             f"the columns {abridge(names)} look like intervals, not histograms; "
             "turn them into histograms with `stickbreak table`"
         )
+    for name in names if len(names) <= 3 else []:
+        repeats = frame[name].value_counts()
+        if len(repeats) > 1 and repeats.max() == repeats.min() >= 3:
+            raise ValueError(
+                f"column {name!r} takes each of its values equally often, like a bin or an id; "
+                "pass --long ID,BIN,VALUE if there is a row for each unit and bin, or else --block"
+            )
     if len(names) > 1 and len(numbers) == len(frame):
         totals = numbers[names].sum().to_numpy()
         # Each block of a transposed table adds 1 or 100 to the total of a column.

@@ -8,7 +8,8 @@ import numpy as np
 from .layout import Layout
 from .totals import row_totals
 
-CHUNK_ROWS = 8192
+# Not a power of two, whose strides would collide in the cache.
+CHUNK_ROWS = 8000
 
 
 @dataclass(frozen=True)

@@ -107,6 +107,7 @@ def test_workbook(tmp_path):
         ("a;b\n0,5;0,5\n0,3;0,7\n0.4;0,6", "row 3, column 'a'"),
         ("t_min,t_max\n1.5,4\n2,9", "stickbreak table"),
         ("id,u,v\na,0.25,0.5\nb,0.25,0.1\nc,0.5,0.4", "--transpose"),
+        ("u,band,v\na,1,9\na,2,4\nb,1,7\nb,2,8\nc,1,3\nc,2,5", "--long"),
         ("height,mass\n1.7,70.5\n1.8,91.2", "not clear which columns"),
         ("age_0,age_1,older\n5,3,9\n2,8,1", "not clear which columns"),
     ],

@@ -52,6 +52,11 @@ def test_fit_then_predict(run, soil):
     assert run("predict", "out/model.json", "soil.csv", "--json")["labels"] == fitted["labels"]
 
 
+@pytest.mark.parametrize(("classes", "end"), [("1:2", "largest"), ("2:3", "smallest")])
+def test_a_choice_at_the_end_of_its_range_is_noted(run, soil, classes, end):
+    assert f"The best K is the {end} tried" in run("fit", "soil.csv", "-k", classes)
+
+
 def test_a_short_row_needs_consent(run, soil):
     soil.loc["s7"] *= 0.6
     soil.to_csv("soil.csv")

@@ -122,7 +122,7 @@ def _fit_notes(model: MixtureEstimator) -> list[str]:
             f"The best K is the largest tried, {model.n_components_}, so a larger one may score "
             "better still. Classes that are not Dirichlet-shaped get split; -k sets the range."
         )
-    if len(tried) > 1 and model.n_components_ == tried.index.min() > 1:
+    if len(tried) > 1 and 1 < model.n_components_ == tried.index.min():
         notes.append("The best K is the smallest tried, so a smaller one may score better still.")
     return notes
 

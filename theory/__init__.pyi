@@ -1,0 +1,16 @@
+from .catalogue import catalogue_claim as catalogue_claim
+from .catalogue import catalogue_claims as catalogue_claims
+from .claim import Claim as Claim
+from .claim import Step as Step
+from .claim_files import load_claims as load_claims
+from .errors import ClaimError as ClaimError
+from .formulas import dirichlet_ball as dirichlet_ball
+from .formulas import dirichlet_box as dirichlet_box
+from .formulas import dirichlet_moment as dirichlet_moment
+from .formulas import lemma11_bound as lemma11_bound
+from .formulas import lemma12_bound as lemma12_bound
+from .formulas import py_moment as py_moment
+from .formulas import sieve_terms as sieve_terms
+from .formulas import small_ball as small_ball
+from .quantities import Mean as Mean
+from .quantities import Probability as Probability

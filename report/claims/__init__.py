@@ -1,0 +1,1 @@
+"""Verdicts on claims, for the terminal, LaTeX and HTML."""

@@ -1,0 +1,1 @@
+"""Claims in every dimension: derivations for all of them, and single cases one by one."""

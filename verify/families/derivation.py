@@ -1,0 +1,257 @@
+"""Checking a derivation: each step, each use of a cited result, and that the claim follows."""
+
+from collections.abc import Callable
+
+from ...theory.claim import Claim, Step
+from ...theory.errors import ClaimError
+from ...theory.language.names import check_names, free_subscript
+from ...theory.language.syntax import Node, Relation, parse_expression
+from ..budget import OutOfTime
+from ..domain import needs
+from ..growth.eventual import as_comparison, prove_eventually
+from ..growth.setting import Setting
+from ..kernel.facts import NONNEGATIVE, NULL, OPERATORS, POSITIVE, Fact, index_range
+from ..kernel.region import Region
+from ..kernel.simplification import simplify
+from ..kernel.terms import Term, call, opened, substitute
+from ..kernel.translation import Translator, Vector
+from ..proof.goal import DEAR, USUAL, Goal
+from ..proof.narration import methods_of
+from ..proof.search import Prover
+from ..result import Citation, Derived, Evidence, ProofLine, Proved, Undecided
+from .abstraction import Abstraction
+
+_DEPTH = 3 * DEAR
+
+
+class Gap(Exception):
+    """The derivation does not go through here."""
+
+
+class Derivation:
+    def __init__(self, claim: Claim, prover: Prover, setting: Setting | None = None) -> None:
+        self.claim, self.prover, self.setting = claim, prover, setting
+        self.scalars = Abstraction(claim)
+        self.domain = self.region = self.scalars.region
+        if setting:
+            self.domain = self.region = setting.eventually
+        self.results = {result.id: result for result in (*claim.uses, *claim.lemmas)}
+        self.lines: list[ProofLine] = []
+        self.used: dict[str, Claim] = {}
+        self.place = "the start"
+
+    def run(self) -> None:
+        named = {step.by for step in self.claim.steps}
+        for result in (r for r in self.results.values() if r.id not in named):
+            self.place = f"the use of {result.id}"
+            self._learn(
+                self._instance(Step("", by=result.id), self.scalars.translator(), self.region)
+            )
+            self.lines.append(ProofLine(0, result.statement, (), f"by {result.id}"))
+        for number, step in enumerate(self.claim.steps, start=1):
+            self.place = f"step {number}"
+            self._step(step)
+        self.place = "the conclusion"
+        self._step(Step(self.claim.statement))
+        if self.used and self.prover.shows_empty(self.region):
+            raise Gap("the results that it uses contradict each other")
+
+    def _fact(self, fact: Fact) -> Fact:
+        return fact.at(self.setting.values) if self.setting else fact
+
+    def _prove(self, fact: Fact, region: Region, what: str) -> str:
+        region = region.given(*self.scalars.index_facts(fact.term))
+        # Facts that a step does not need only slow the search, so fewer are tried first.
+        recent = self.domain.given(*[f for f in region.facts if f not in self.region.facts])
+        for depth in range(_DEPTH + 1):
+            for part in dict.fromkeys([recent, region] if depth else [region]):
+                if proof := self.prover.prove(Goal(fact, part), depth, depth):
+                    return methods_of(proof)
+            if depth == 0 and self.setting and recent is self.domain:
+                plain = fact.term.free.isdisjoint(self.scalars.meaning)
+                if plain and prove_eventually(as_comparison(fact), self.setting, self.prover):
+                    return "orders of growth"
+        raise Gap(f"{what} was not proved")
+
+    def _defined(self, translator: Translator, region: Region) -> None:
+        requirements, translator.requirements[:] = list(translator.requirements), []
+        for requirement in requirements:
+            fact, inside, _ = self.scalars.goal(requirement, region)
+            self._prove(self._fact(fact), inside, needs(requirement) + ", which")
+
+    def _learn(self, facts: list[Fact]) -> None:
+        self.region = self.region.given(*facts, *(s for f in facts for s in self.scalars.summed(f)))
+
+    def _step(self, step: Step) -> None:
+        methods = []
+        for relation in self.claim.parse(step.statement):
+            if relation.operator not in OPERATORS or free_names_beyond(relation, self.scalars):
+                raise Gap("a step must be a plain relation in the claim's own symbols")
+            translator = self.scalars.translator()
+            stated = list(self.scalars.facts(translator, relation))
+            self._defined(translator, self.region)
+            region = self.region.given(*self._support(step, relation))
+            for fact, sides in stated:
+                methods.append(self._prove(self._fact(fact), region, "it"))
+                self._learn([self._fact(fact), *self._in_logarithms(fact, relation, sides)])
+        reason = f"by {step.by}" if step.by else ", ".join(dict.fromkeys(methods))
+        self.lines.append(ProofLine(0, step.statement, (), reason))
+
+    def _in_logarithms(
+        self, fact: Fact, relation: Relation, sides: tuple[Term, Term]
+    ) -> list[Fact]:
+        """So that an inequality between positive entries carries over to their products."""
+        signs = {self.region.signs(simplify(side, self.region)) for side in sides}
+        if not self.scalars.indices_in(fact.term) or signs != {POSITIVE}:
+            return []
+        gap = call("log", sides[0]) - call("log", sides[1])
+        return list(self.scalars.summed(Fact.of(gap, OPERATORS[relation.operator])))
+
+    def _support(self, step: Step, relation: Relation) -> list[Fact]:
+        """What the step may assume: its cited instance, and that a sum exceeds its first term."""
+        translator = self.scalars.translator()
+        if subscript := free_subscript(relation, self.scalars.values):
+            index = self.scalars.index_of.get(translator.vector(subscript[1][0]).length)
+            translator = translator.within(
+                {**translator.values, **({subscript[0]: index} if index else {})}
+            )
+        facts, cited = [], not step.by
+        for node in relation.walk():
+            if node.binds and node.name == "sum" and node.free_names <= translator.values.keys():
+                cited |= self._bound_sum(node, step, translator, facts)
+        return facts if cited else facts + self._instance(step, translator, self.region)
+
+    def _bound_sum(self, node: Node, step: Step, translator: Translator, facts: list[Fact]) -> bool:
+        """Whether the step's result was used for the terms of this sum."""
+        total = self.scalars.translator().within(translator.values).term(node)
+        if not total.binds or self.scalars.scalar(total) not in self.scalars.meaning:
+            return False
+        body, index, first, last = opened(total)
+        name = node.args[1].name
+        per_term = (
+            bool(step.by) and name in self._names_used(step) and name not in translator.values
+        )
+        if not per_term:
+            return False
+        low, high = map(self.scalars.scalar, (first, last))
+        inside = self.region.given(*index_range(index, low, high))
+        inner = self.scalars.translator().within({**translator.values, name: index})
+        inside = inside.given(*self._instance(step, inner, inside))
+        self._prove(Fact(self.scalars.scalar(body), NONNEGATIVE), inside, "that each term is >= 0")
+        self._prove(Fact(high - low, NONNEGATIVE), self.region, "that the sum has a term")
+        facts.append(
+            Fact(self.scalars.scalar(total - substitute(body, {index: first})), NONNEGATIVE)
+        )
+        return True
+
+    def _arguments(self, step: Step) -> dict[str, Node]:
+        result = self.results[step.by]
+        names = [*result.symbols, *result.vectors]
+        for name in step.substitute.keys() - set(names):
+            raise ClaimError(f"{self.place}: {result.id} has no symbol {name}")
+        return {
+            n: parse_expression(str(step.substitute.get(n, n)), self.claim.macros) for n in names
+        }
+
+    def _names_used(self, step: Step) -> set[str]:
+        return {name for node in self._arguments(step).values() for name in node.free_names}
+
+    def _instance(self, step: Step, translator: Translator, region: Region) -> list[Fact]:
+        """The statement of a result at the step's values, once its hypotheses are proved."""
+        result, values = self.results[step.by], {}
+        if result.limit or result.exists:
+            raise ClaimError(
+                f"{self.place}: {result.id} has a limit or `exists`, so it cannot be used"
+            )
+        for name, node in self._arguments(step).items():
+            if missing := node.free_names - translator.values.keys():
+                raise Gap(f"{result.id} needs a value for {min(missing)}; give it in `substitute`")
+            check_names(
+                node, self.claim.vectors, self.claim.quantities, as_vector=name in result.vectors
+            )
+            values[name] = (translator.vector if name in result.vectors else translator.term)(node)
+        inner = translator.within(values)
+        for name, value in values.items():
+            entry = (
+                value.entry(min(self.scalars.index_of.values(), key=str, default=value.length))
+                if isinstance(value, Vector)
+                else value
+            )
+            if name in result.whole_names and not entry.whole:
+                raise Gap(f"{result.id} needs an integer for {name}")
+            if isinstance(value, Vector):
+                gap = self.scalars.scalar(value.length - inner.term(result.lengths[name]))
+                self._prove(Fact(gap, NULL), region, f"that {name} has the right length")
+        for relation in result.conditions:
+            for fact, _ in self.scalars.facts(inner, relation):
+                self._prove(self._fact(fact), region, f"the hypothesis {fact} of {result.id}")
+        facts = [self._fact(f) for r in result.relations for f, _ in self.scalars.facts(inner, r)]
+        self._defined(inner, region)
+        if result in self.claim.uses:
+            self._refuse_restatement(step, facts)
+        self.used[result.id] = result
+        return facts
+
+    def _refuse_restatement(self, step: Step, facts: list[Fact]) -> None:
+        """A result that gives the claim just as it stands, or is equivalent to it, is the claim."""
+        translator = self.scalars.translator()
+        claimed = [
+            self._fact(f)
+            for r in self.claim.relations
+            for f, _ in self.scalars.facts(translator, r)
+        ]
+
+        def implies(premises: list[Fact], conclusions: list[Fact]) -> bool:
+            region = self.domain.given(*premises)
+            return all(self.prover.shows(fact, region, USUAL) for fact in conclusions)
+
+        renamed = all(node.kind == "name" for node in self._arguments(step).values())
+        if implies(facts, claimed) and (renamed or implies(claimed, facts)):
+            raise Gap(f"{step.by} only restates the claim")
+
+
+def free_names_beyond(relation: Relation, scalars: Abstraction) -> bool:
+    subscript = free_subscript(relation, scalars.values)
+    return bool(relation.free_names - scalars.values.keys() - {subscript[0] if subscript else ""})
+
+
+def derive(
+    claim: Claim,
+    prover: Prover,
+    decide: Callable[[Claim], Evidence],
+    doubt: Callable[[Claim], str | None],
+    setting: Setting | None = None,
+) -> Evidence:
+    """`decide` checks a lemma; `doubt` looks for a counterexample to a cited result."""
+    derivation = Derivation(claim, prover, setting)
+    try:
+        derivation.run()
+        cited = []
+        for result in derivation.used.values():
+            derivation.place = result.id
+            if result in claim.uses:
+                if where := doubt(result):
+                    raise Gap(f"it is false at {where}")
+                cited.append(Citation(result.statement, result.source))
+            elif isinstance(evidence := decide(result), Proved | Derived):
+                cited += evidence.cited if isinstance(evidence, Derived) else []
+            else:
+                raise Gap(f"this lemma is {evidence.verdict}")
+    except Gap as gap:
+        return Undecided(f"the derivation fails at {derivation.place}: {gap}")
+    except OutOfTime:
+        return Undecided(f"the derivation ran out of time at {derivation.place}")
+    except ArithmeticError:
+        return Undecided(
+            f"the derivation fails at {derivation.place}: it cannot be written for all sizes"
+        )
+    count = len(claim.steps)
+    method = (
+        f"{count} checked step{'s' * (count != 1)}" if count else "reasoning on a typical entry"
+    )
+    if not cited:
+        return Proved(method, derivation.lines)
+    cited = list(dict.fromkeys(cited))
+    return Derived(
+        f"{method} from {len(cited)} cited result{'s' * (len(cited) > 1)}", derivation.lines, cited
+    )

@@ -1,0 +1,1 @@
+"""Orders of growth: asymptotic expansions with symbolic exponents, and what they decide."""

@@ -1,0 +1,1 @@
+"""Proposing points: samples of a region, and candidates for a counterexample."""

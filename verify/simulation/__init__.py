@@ -1,0 +1,1 @@
+"""Monte Carlo tests of claims, and of formulas against independent samplers."""

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 
@@ -11,6 +11,14 @@ def refuse_overwriting(output: str | Path, inputs: Iterable[str | Path]) -> None
     for source in inputs:
         if os.path.exists(output) and os.path.exists(source) and os.path.samefile(output, source):
             raise ValueError(f"{output} is an input file; choose another name for the output")
+
+
+def check_folder(folder: Path, names: Iterable[str], inputs: Sequence[str | Path]) -> None:
+    """Raise `ValueError` unless files of these names can go in `folder`, beside the inputs."""
+    if folder.exists() and not folder.is_dir():
+        raise ValueError(f"--out needs a folder, but {folder} is a file")
+    for name in names:
+        refuse_overwriting(folder / name, inputs)
 
 
 def write_atomically(path: str | Path, content: str | bytes) -> None:

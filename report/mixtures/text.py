@@ -5,7 +5,7 @@ from rich.table import Table
 from rich.text import Text
 
 from ..terminal import plain_console, printable
-from .sections import headline, sections
+from .sections import Section, headline, sections
 from .summary import FitSummary
 
 
@@ -18,10 +18,14 @@ def print_fit(summary: FitSummary) -> None:
     >>> print_fit(summarise_fit(DirichletMixture(1).fit(X), X))
     Dirichlet mixture: 1 class, on 50 rows by EM...
     """
+    print_sections(headline(summary), sections(summary), summary.notes)
+
+
+def print_sections(lines: list[str], tables: list[Section], notes: list[str]) -> None:
     console = plain_console()
-    for line in headline(summary):
+    for line in lines:
         console.print(line, soft_wrap=True)
-    for section in sections(summary):
+    for section in tables:
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
         for position, name in enumerate(section.header):
             justify = "right" if position in section.numeric else "left"
@@ -30,8 +34,8 @@ def print_fit(summary: FitSummary) -> None:
             table.add_row(*(Text(printable(cell)) for cell in row))
         console.print(Text(f"\n{section.title}", style="bold"), table)
         if section.caption:
-            console.print(Text(section.caption, style="dim"), soft_wrap=True)
-    if summary.notes:
+            console.print(Text(printable(section.caption), style="dim"), soft_wrap=True)
+    if notes:
         console.print(Text("\nNotes", style="bold"))
-    for note in summary.notes:
+    for note in notes:
         console.print(f"- {printable(note)}", soft_wrap=True)

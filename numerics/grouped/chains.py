@@ -1,0 +1,194 @@
+"""Running chains: warm-up, thinning, storage, the stopping rule and checkpoints.
+
+The run goes in rounds, each as long as all before it. Only the last round is kept, thinned to a
+fixed number of draws, so the first half is warm-up and memory does not grow with the length.
+"""
+
+import hashlib
+import json
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+import numba
+import numpy as np
+import pandas as pd
+
+from .diagnostics import Probes, diagnose
+from .draws import Draw, pack_draws, unpack_draws
+from .state import FAILURES, Prior, Rows, State
+from .sweep import advance, start
+
+_SECONDS_BETWEEN_REPORTS = 0.5
+_VALUES_IN_A_CALL = 1_000_000
+_MOST_DRAWS, _FEWEST_DRAWS, _STORED_NUMBERS = 500, 100, 3_000_000
+
+
+class Store(Protocol):
+    """Where a run keeps its progress; `stickbreak.files.Checkpoint` is one."""
+
+    interval: float
+
+    def load(self, fingerprint: str) -> Mapping[str, np.ndarray] | None: ...
+    def save(self, fingerprint: str, arrays: Mapping[str, np.ndarray]) -> None: ...
+
+
+class Progress(NamedTuple):
+    """Sweeps done by the slowest chain, those at which the round ends, and the last check."""
+
+    sweeps: int
+    target: int
+    rhat_max: float
+    ess_min: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """`draws` are recorded by each chain in each round. A `seed` of `None` is a fresh one."""
+
+    chains: int
+    draws: int
+    max_sweeps: int
+    max_rhat: float
+    min_ess: float
+    seed: int | None
+
+
+@dataclass(frozen=True)
+class Run:
+    """The last round: traces[chain, draw, quantity], and fewer whole draws, chain after chain."""
+
+    traces: np.ndarray
+    draws: list[Draw]
+    diagnostics: pd.DataFrame
+    converged: bool
+    sweeps: int
+    failures: int
+    labels: np.ndarray  # Of the first chain's last sweep.
+
+
+@dataclass
+class _Chain:
+    rng: np.random.Generator
+    state: State
+    sweeps: int = 0
+    trace: list[np.ndarray] = field(default_factory=list)
+    draws: list[Draw] = field(default_factory=list)
+
+
+def run_chains(
+    rows: Rows,
+    prior: Prior,
+    probes: Probes,
+    plan: Plan,
+    store: Store | None = None,
+    progress: Callable[[Progress], None] | None = None,
+) -> Run:
+    """Run until the chains agree, or the next round would pass `plan.max_sweeps`.
+
+    The result depends on neither the number of threads nor where the run was interrupted.
+    """
+    fingerprint = _fingerprint(rows, prior, plan) if store else ""
+    saved = store.load(fingerprint) if store else None
+    chains = _started(rows, prior, plan) if saved is None else _unpacked(saved, plan.chains)
+    target = 2 * plan.draws if saved is None else int(saved["target"])
+    checked, last_saved = (np.nan, np.nan), time.monotonic()
+    threads = min(plan.chains, numba.config.NUMBA_NUM_THREADS)  # pyright: ignore
+
+    def work(chain: _Chain) -> None:
+        _continue(chain, rows, prior, probes, plan, target)
+
+    def checkpoint() -> float:
+        if store:
+            store.save(fingerprint, {"target": np.array(target), **_packed(chains)})
+        return time.monotonic()
+
+    with ThreadPoolExecutor(threads) as pool:
+        while True:
+            while (done := min(chain.sweeps for chain in chains)) < target:
+                if progress:
+                    progress(Progress(done, target, *checked))
+                list(pool.map(work, chains))
+                if store and time.monotonic() - last_saved >= store.interval:
+                    last_saved = checkpoint()
+            traces = np.array([chain.trace for chain in chains])
+            table = diagnose(traces)
+            checked = float(table.to_numpy()[:, 0].max()), float(table.to_numpy()[:, 1].min())
+            converged = checked[0] <= plan.max_rhat and checked[1] >= plan.min_ess
+            if converged or 2 * target > plan.max_sweeps:
+                break
+            target *= 2
+    if not converged:
+        checkpoint()
+    draws = [draw for chain in chains for draw in chain.draws]
+    failures = sum(int(chain.state.tallies[FAILURES]) for chain in chains)
+    return Run(traces, draws, table, converged, target, failures, chains[0].state.labels)
+
+
+def _started(rows: Rows, prior: Prior, plan: Plan) -> list[_Chain]:
+    """Chains with different numbers of clusters, and too many: they merge faster than they split."""
+    most = min(60, 1 + len(rows.centres) // 3)
+    sizes = np.geomspace(max(most / 6, 1), most, plan.chains).round().astype(int)
+    streams = np.random.default_rng(plan.seed).spawn(plan.chains)
+    return [
+        _Chain(rng, start(rng, rows, prior, size)) for rng, size in zip(streams, sizes, strict=True)
+    ]
+
+
+def _continue(
+    chain: _Chain, rows: Rows, prior: Prior, probes: Probes, plan: Plan, target: int
+) -> None:
+    """Advance one chain towards the end of the round, for a moment."""
+    deadline, half = time.monotonic() + _SECONDS_BETWEEN_REPORTS, target // 2
+    thinning, longest = half // plan.draws, max(1, _VALUES_IN_A_CALL // rows.centres.size)
+    numbers = chain.state.roots.size + 20 * len(chain.state.roots)
+    stored = np.clip(_STORED_NUMBERS // numbers, _FEWEST_DRAWS, _MOST_DRAWS)
+    stride = min(-(-plan.draws * plan.chains // stored), plan.draws)
+    while chain.sweeps < target:
+        if chain.sweeps == half:
+            chain.state.guides[:] = chain.state.roots
+            chain.trace, chain.draws = [], []
+        next_stop = half if chain.sweeps < half else half + (len(chain.trace) + 1) * thinning
+        sweeps = min(next_stop - chain.sweeps, longest)
+        chain.state = advance(chain.rng, rows, prior, chain.state, sweeps)
+        chain.sweeps += sweeps
+        if chain.sweeps == next_stop > half:
+            draw = Draw.of(chain.state)
+            chain.trace.append(probes.watch(draw))
+            if len(chain.trace) % stride == 0:
+                chain.draws.append(draw)
+        if time.monotonic() > deadline:
+            return
+
+
+def _fingerprint(rows: Rows, prior: Prior, plan: Plan) -> str:
+    """Of all that decides the draws. When to stop does not, so a run can be extended."""
+    digest = hashlib.sha256(repr((plan.chains, plan.draws, plan.seed)).encode())
+    for part in (*rows, *prior):
+        digest.update(np.ascontiguousarray(part))
+    return digest.hexdigest()
+
+
+def _packed(chains: list[_Chain]) -> dict[str, np.ndarray]:
+    arrays = {}
+    for number, chain in enumerate(chains):
+        own = {"rng": json.dumps(chain.rng.bit_generator.state), "sweeps": chain.sweeps}
+        own |= {"trace": chain.trace, **chain.state._asdict()}
+        own |= {f"draws.{name}": array for name, array in pack_draws(chain.draws).items()}
+        arrays |= {f"{number}.{name}": np.asarray(value) for name, value in own.items()}
+    return arrays
+
+
+def _unpacked(arrays: Mapping[str, np.ndarray], count: int) -> list[_Chain]:
+    chains = []
+    for number in range(count):
+        rng = np.random.default_rng()
+        rng.bit_generator.state = json.loads(str(arrays[f"{number}.rng"]))
+        state = State(*(arrays[f"{number}.{name}"] for name in State._fields))
+        packed = {name: arrays[f"{number}.draws.{name}"] for name in ("clusters", *Draw._fields)}
+        draws = unpack_draws(packed, *state.roots.shape[:2])
+        sweeps, trace = int(arrays[f"{number}.sweeps"]), list(arrays[f"{number}.trace"])
+        chains.append(_Chain(rng, state, sweeps, trace, draws))
+    return chains

@@ -1,0 +1,114 @@
+"""Small dense algebra and variates for the compiled moves, where a call to LAPACK costs more."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+
+from ..sampling.dirichlet import draw_log_gamma
+from ..sampling.streams import compiled
+from .state import SMALLEST_WEIGHT
+
+# For loops that hold no NaN, and whose sums and minima may be taken in any order.
+vectorised: Callable[[Callable[..., Any]], Any] = numba.njit(
+    cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nnan", "nsz"}
+)
+
+
+@compiled
+def decay(t: float) -> float:
+    """exp(-t) for t >= 0, to 12 digits up to t = 80, in a form that compiles to SIMD."""
+    s = t * (1 / 4096)
+    power = 1 + s * (1 + s * (1 / 2 + s * (1 / 6 + s * (1 / 24 + s * (1 / 120 + s * (1 / 720))))))
+    for _ in range(12):
+        power *= power
+    return 1 / power
+
+
+@compiled
+def draw_gamma(rng: np.random.Generator, shape: float) -> float:
+    return max(math.exp(draw_log_gamma(rng, shape)), SMALLEST_WEIGHT)
+
+
+@compiled
+def invert_root(matrix: np.ndarray, root: np.ndarray) -> float:
+    """Set `root` to the inverse Cholesky factor of `matrix`, and return its log-determinant.
+
+    Only lower triangles are read and written. The result is NaN unless `matrix` is positive.
+    """
+    size, log_determinant = len(matrix), 0.0
+    for i in range(size):
+        pivot = matrix[i, i]
+        for j in range(i - 1, -1, -1):
+            entry = 0.0
+            for k in range(j + 1):
+                entry += root[j, k] * matrix[i, k]
+            root[i, j] = entry
+            pivot -= entry * entry
+        if not pivot > 0:
+            return math.nan
+        log_determinant += math.log(pivot)
+        root[i, i] = 1 / math.sqrt(pivot)
+        for j in range(i):
+            entry = 0.0
+            for k in range(j, i):
+                entry += root[i, k] * root[k, j]
+            root[i, j] = -entry * root[i, i]
+    return log_determinant
+
+
+@compiled
+def square_root_into(root: np.ndarray, factor: float, product: np.ndarray) -> None:
+    """Set `product` to `factor` W'W, for the lower triangular W in `root`."""
+    for i in range(len(root)):
+        for j in range(i + 1):
+            entry = 0.0
+            for k in range(i, len(root)):
+                entry += root[k, i] * root[k, j]
+            product[i, j] = product[j, i] = factor * entry
+
+
+@compiled
+def visit_atom(
+    rng: np.random.Generator,
+    counts: np.ndarray,
+    sums: np.ndarray,
+    precisions: np.ndarray,
+    origin: np.ndarray,
+    offset: np.ndarray,
+    draw: bool,
+) -> float:
+    """The log of an atom's prior density over its conditional density, at `origin + offset`.
+
+    Group j has `counts[j]` rows on the atom, whose differences from `origin` add to `sums[j]`.
+    If `draw`, `offset` is first drawn from the conditional law.
+    """
+    size = len(origin)
+    precision, root = np.zeros((size, size)), np.zeros((size, size))
+    shift, white = np.zeros(size), np.zeros(size)
+    for i in range(size):
+        precision[i, i], shift[i] = 1.0, -origin[i]
+    for group in range(len(counts)):
+        if counts[group]:
+            for i in range(size):
+                for j in range(size):
+                    precision[i, j] += counts[group] * precisions[group, i, j]
+                    shift[i] += precisions[group, i, j] * sums[group, j]
+    log_ratio = -0.5 * invert_root(precision, root)
+    for i in range(size):
+        for j in range(i + 1):
+            white[i] += root[i, j] * shift[j]
+    for i in range(size - 1, -1, -1):
+        later = 0.0
+        for j in range(i + 1, size):
+            later += root[j, i] * white[j]
+        if draw:
+            noise = rng.standard_normal()
+            offset[i] = later + root[i, i] * (white[i] + noise)
+        else:
+            noise = (offset[i] - later) / root[i, i] - white[i]
+        white[i] += noise
+        log_ratio += 0.5 * (noise**2 - (origin[i] + offset[i]) ** 2)
+    return log_ratio

@@ -1,0 +1,80 @@
+"""The default prior of the covariances, which is set from the data before the chains start.
+
+No fixed share of the data's variance will do: clusters may be a thousandth as wide as the gaps
+between them, and a scale that is too large then outweighs the rows. So a short pilot run estimates
+the scale and the degrees of freedom by stochastic EM, and they are then held fixed.
+"""
+
+import numpy as np
+from scipy.special import multigammaln
+
+from .state import Prior, Rows
+from .sweep import advance, start
+
+_PILOT_ROWS, _PILOT_GROUPS, _FEWEST_ROWS = 4000, 1000, 10
+_STEPS, _DRAWS_IN_STEP, _SWEEPS_IN_DRAW = 25, 4, 3
+# In groups. It decides the scale where the rows cannot, and otherwise raises it by half at most.
+_GUESS_WEIGHT = 0.5
+_SMALLEST_VARIANCE = 1e-26
+
+
+def default_prior(rows: Rows, *, full: bool, fixed: np.ndarray) -> Prior:
+    """An inverse Wishart that follows the covariances within clusters. It depends on no seed."""
+    rng, size = np.random.default_rng(0), rows.centres.shape[1]
+    floor = rows.typical_steps() ** 2 / 12
+    guess = np.maximum([*map(_guessed_variance, rows.observed(slice(None)).T)], floor)
+    pilot = _subsample(rng, rows)
+    members = np.diff(pilot.starts)
+    informative = members >= min(2, members.max())
+    block, groups = size if full else 1, int(informative.sum())
+    choices = block + np.arange(1.0, min(3 * groups, 20))
+    # Few rows cannot tell correlations, and collinear columns must not make the scale singular.
+    shrinkage = size / (size + len(pilot.centres)) if full else 1.0
+
+    prior = Prior(np.diag(guess) * choices[0], choices[0], full, fixed)
+    state = start(rng, pilot, prior, min(30, 1 + len(pilot.centres) // 3))
+    for _ in range(_STEPS):
+        state.guides[:] = state.roots
+        roots = []
+        for _ in range(_DRAWS_IN_STEP):
+            state = advance(rng, pilot, prior, state, _SWEEPS_IN_DRAW)
+            roots.append(state.roots[informative])
+        mean, degrees = _fit_wishart(np.concatenate(roots), choices, block)
+        precision = (groups * mean + np.diag(_GUESS_WEIGHT / guess)) / (groups + _GUESS_WEIGHT)
+        typical = np.linalg.inv(precision)
+        variances = np.maximum(np.diag(typical), floor)
+        if variances.min() < _SMALLEST_VARIANCE:
+            raise ValueError(
+                f"the clusters in column {variances.argmin() + 1} are too narrow for its range to "
+                "be computed with; look for ties, or a huge code that stands for a missing value"
+            )
+        typical = (1 - shrinkage) * (typical + typical.T) / 2
+        np.fill_diagonal(typical, variances)
+        prior = Prior(degrees * typical, degrees, full, fixed)
+    return prior
+
+
+def _guessed_variance(column: np.ndarray) -> float:
+    """Within clusters, from quartiles that neither outliers nor ties can move."""
+    low, high = np.quantile(np.unique(column[~np.isnan(column)]), [0.25, 0.75])
+    return ((high - low) / 3) ** 2
+
+
+def _subsample(rng: np.random.Generator, rows: Rows) -> Rows:
+    """Equally many rows of each of the largest groups, with some value in every column."""
+    sizes = np.diff(rows.starts)[:-1]
+    largest = np.argsort(-sizes, kind="stable")[:_PILOT_GROUPS]
+    most = max(_PILOT_ROWS // len(largest), _FEWEST_ROWS)
+    parts = [rows.starts[group] + rng.permutation(sizes[group])[:most] for group in largest]
+    chosen = np.unique(np.concatenate([*parts, np.isfinite(rows.reaches).argmax(axis=0)]))
+    names, groups = np.unique(rows.groups[chosen], return_inverse=True)
+    return Rows.of(rows.observed(chosen), 2 * rows.reaches[chosen], groups, len(names))
+
+
+def _fit_wishart(roots: np.ndarray, choices: np.ndarray, block: int) -> tuple[np.ndarray, float]:
+    """The mean precision and the likeliest degrees of freedom, for Wishart blocks of that size."""
+    mean = (roots.swapaxes(1, 2) @ roots).mean(axis=0)
+    log_determinant = 2 * np.log(np.diagonal(roots, axis1=1, axis2=2)).sum(axis=1).mean()
+    gap = (log_determinant - np.linalg.slogdet(mean)[1]) / len(mean)
+    likelihood = block * choices / 2 * (gap + np.log(choices / 2) - 1)
+    return mean, float(choices[np.argmax(likelihood - multigammaln(choices / 2, block))])

@@ -1,0 +1,64 @@
+"""One sweep of all the moves, and the state from which a chain starts."""
+
+import numpy as np
+
+from ..sampling.streams import compiled
+from .assignments import assign_rows, close_gaps, impute_values
+from .parameters import draw_atoms, draw_covariances, draw_weights, scatter_matrices
+from .split_merge import split_or_merge
+from .state import SPLIT_MERGE_MOVES, Prior, Rows, State, state_from
+
+
+def advance(rng: np.random.Generator, rows: Rows, prior: Prior, state: State, sweeps: int) -> State:
+    """The state after more sweeps. It reuses the arrays of `state`, unless it needed more room."""
+    try:
+        while sweeps := sweeps - _sweep(rng, rows, prior, state, sweeps):
+            state = state.with_room()
+    except FloatingPointError:
+        raise ValueError(
+            "a group's covariance is singular to machine precision; look for a column that is "
+            "computed from the others, or for a huge code that stands for a missing value"
+        ) from None
+    return state
+
+
+@compiled
+def _sweep(rng: np.random.Generator, rows: Rows, prior: Prior, state: State, sweeps: int) -> int:
+    for done in range(sweeps):
+        if not assign_rows(rng, rows, state):
+            return done
+        close_gaps(state)
+        impute_values(rng, rows, state)
+        scatter = scatter_matrices(rows, prior, state)
+        for _ in range(SPLIT_MERGE_MOVES):
+            split_or_merge(rng, rows, prior, state, scatter)
+            close_gaps(state)
+        draw_covariances(rng, rows, prior, state, scatter)
+        draw_atoms(rng, rows, state)
+        draw_weights(rng, rows, prior, state)
+    return sweeps
+
+
+def start(rng: np.random.Generator, rows: Rows, prior: Prior, clusters: int) -> State:
+    """A state with up to `clusters` atoms, each at a row that is far from the atoms before it."""
+    missing = np.isinf(rows.reaches)
+    typical = [
+        np.median(column[~gaps]) for column, gaps in zip(rows.centres.T, missing.T, strict=True)
+    ]
+    values = np.where(missing, typical, rows.centres)
+    spread = np.sqrt(np.diag(prior.scale) / prior.degrees)
+    scaled = (values - typical) / spread
+    nearest, labels, seeds = np.full(len(values), np.inf), np.zeros(len(values), np.int32), []
+    while len(seeds) < clusters and nearest.any():
+        seeds.append(rng.choice(len(values), p=nearest / nearest.sum() if seeds else None))
+        distances = np.square(scaled - scaled[seeds[-1]]).sum(axis=1)
+        labels[distances < nearest] = len(seeds) - 1
+        np.minimum(nearest, distances, out=nearest)
+    return state_from(
+        rows,
+        values=values,
+        labels=labels,
+        atoms=values[seeds],
+        root=np.diag(1 / spread),
+        process=np.where(np.isnan(prior.fixed), rng.uniform(0.1, [5, 0.5, 3]), prior.fixed),
+    )

@@ -3,6 +3,12 @@ from .catalogue import catalogue_claims as catalogue_claims
 from .claim import Claim as Claim
 from .claim import Step as Step
 from .claim_files import load_claims as load_claims
+from .densities.copula import copula_joint_density as copula_joint_density
+from .densities.gammas import block_jacobian as block_jacobian
+from .densities.gammas import dirichlet_density as dirichlet_density
+from .densities.m_step import copula_m_step as copula_m_step
+from .densities.m_step import dirichlet_m_step as dirichlet_m_step
+from .densities.shared_gamma import shared_gamma_density as shared_gamma_density
 from .errors import ClaimError as ClaimError
 from .formulas import dirichlet_ball as dirichlet_ball
 from .formulas import dirichlet_box as dirichlet_box

@@ -15,6 +15,7 @@ from .budget import Deadline, OutOfTime
 from .growth.eventual import findings, substituted
 from .kernel.balls import Point, is_moderate, rational_near
 from .kernel.facts import NONNEGATIVE, Fact
+from .kernel.polynomials import linear_parts
 from .kernel.region import Bound, region_of
 from .kernel.terms import ZERO, Term, as_term, call, number
 from .pointwise import decide_pointwise
@@ -22,6 +23,7 @@ from .problem import Problem, as_fraction
 from .proof.search import Prover
 from .result import Derived, Evidence, ProofLine, Proved, Undecided
 from .search.descent import Descent
+from .search.points import sampled_signs
 from .search.simple_points import simple_points
 from .witness import refutation
 
@@ -59,9 +61,6 @@ def _threshold(problem: Problem, constant: Term) -> Bound | None:
     bounds = problem.region.solve(fact, constant)
     if not bounds:
         # The constant's factor may vanish where the sides touch; elsewhere it can be divided out.
-        from .kernel.polynomials import linear_parts
-        from .search.points import sampled_signs
-
         slope, rest = linear_parts(fact.term, constant) or (ZERO, ZERO)
         side = -1 if -1 in sampled_signs(slope, problem.region) else 1
         if slope is ZERO or not Prover(Deadline(1)).shows(
@@ -181,7 +180,7 @@ def _choices(problem: Problem, prover: Prover, seed: int) -> Iterator[dict[str, 
                 if extreme and abs(extreme[0]) < 10**30:
                     found += [
                         number(_rounded(extreme[0], 1, bound.side)),
-                        number(extreme[0].ceil() + bound.side * 2),
+                        number(int(extreme[0].ceil()) + bound.side * 2),
                     ]
         except (OutOfTime, ArithmeticError):
             pass

@@ -4,6 +4,7 @@ from dataclasses import replace
 from itertools import islice
 
 from ..theory.claim import Claim
+from ..theory.errors import ClaimError
 from .asymptotic import decide_asymptotic, limit_claims
 from .budget import Deadline, OutOfTime
 from .constants import exhibit_constants
@@ -214,8 +215,6 @@ def _decide_family(claim: Claim, deadline: Deadline, seed: int) -> Outcome:
             evidence = replace(evidence, method=method, proved_cases=proved)
         return Outcome(evidence, tightness)
     if is_finished and not proved and not open_case:
-        from ..theory.errors import ClaimError
-
         raise ClaimError("the domain is empty: no case meets all the conditions")
     if open_case or not proved:
         return Outcome(open_case or Undecided("the time ran out before the first case"), tightness)

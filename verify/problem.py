@@ -69,7 +69,7 @@ class Problem:
     def conditions(self) -> list[Fact]:
         translator = self.translator()
         try:
-            facts = [q.fact for r in self.claim.conditions for q in translator.facts(r)]
+            facts = [c.fact(r) for r in self.claim.conditions for c, _, _ in translator.each(r)]
         except Undefined:
             raise ClaimError(
                 "the domain is empty: one of its conditions is never defined"

@@ -7,9 +7,9 @@ from flint import arb, ctx, fmpq
 from ..theory.errors import ClaimError
 from .kernel.balls import Point, Value
 from .kernel.facts import Fact
-from .kernel.polynomials import factor
+from .kernel.polynomials import factor, is_zero
 from .kernel.region import EVERYWHERE
-from .kernel.simplification import cancels, simplify
+from .kernel.simplification import cancels, simplify, with_closed_forms
 from .kernel.terms import NUMBER, Term, number, subterms
 from .kernel.translation import Requirement
 from .problem import Comparison, Problem
@@ -23,7 +23,8 @@ def truth(fact: Fact) -> bool | None:
     """Whether a fact about a defined constant holds; None if that is not certain."""
     sign = Point({}).sign(fact.term, _PRECISIONS[:2])
     if sign is None:
-        sign = 0 if cancels(fact.term, EVERYWHERE) else Point({}).sign(fact.term, _PRECISIONS)
+        term = simplify(fact.term, EVERYWHERE)
+        sign = 0 if is_zero(term) else Point({}).sign(term, _PRECISIONS)
     return None if sign is None else sign in fact.signs
 
 
@@ -78,6 +79,7 @@ def refutation(problem: Problem, point: Point, found_by: str) -> Refuted | None:
 
 def _precise(term: Term, bits: int) -> Value:
     value: Value = fmpq(0)
+    term = with_closed_forms(term, EVERYWHERE)
     for precision in _PRECISIONS:
         value = Point({}).value(term, precision)
         if isinstance(value, fmpq) or value.rel_accuracy_bits() > bits:

@@ -1,5 +1,6 @@
 """Running jobs in processes of their own, so that one that hangs or crashes can be cut off."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -28,6 +29,9 @@ class Finished(NamedTuple):
 
 def _work(job: Job, pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # Terms are kept for the life of the worker, so collecting garbage often is wasted work.
+    gc.freeze()
+    gc.set_threshold(200_000)
     sys.setrecursionlimit(_RECURSION_LIMIT)
     try:
         for answer in job():

@@ -12,6 +12,7 @@ FAMILIES = {
     "moments": "Pitman-Yor moments",
     "small_balls": "Dirichlet small balls",
     "sieve": "The sieve of Proposition 9",
+    "slides": "The slides of Emilion (SDA 2017)",
 }
 
 

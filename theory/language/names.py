@@ -12,8 +12,6 @@ _SIGNATURES = {
     **dict.fromkeys(BINDERS, ("term", "index", "first", "last")),
     "polygamma": ("order", "x"),
 }
-_OTHER_NAMES = {"ln": "log", "lgamma": "loggamma", "psi": "digamma", "ceiling": "ceil"}
-_OTHER_NAMES |= {"product": "prod", "arctan": "atan", "arcsin": "asin", "arccos": "acos"}
 
 
 def is_built_in(name: str) -> bool:
@@ -51,15 +49,14 @@ def check_names(
 def _check_call(node: Node, vectors: Collection[str]) -> None:
     signature = _SIGNATURES.get(node.name)
     if signature is None:
-        lowered = node.name.lower()
-        close = get_close_matches(_OTHER_NAMES.get(lowered, lowered), _SIGNATURES, n=1, cutoff=0.7)
+        close = get_close_matches(node.name.lower(), _SIGNATURES, n=1, cutoff=0.7)
         hint = f"did you mean {close[0]}?" if close else "write * to multiply"
         raise node.error(f"unknown function {node.name[:40]!r}; {hint}")
     variadic = node.name in ("min", "max") and len(node.args) > 2
     if len(node.args) != len(signature) and not variadic:
         raise node.error(f"wrong number of arguments for {node.name}({', '.join(signature)})")
     if node.binds:
-        index = node.args[1]
+        _, index, *_ = list(node.args)
         if index.kind != "name" or index.name in CONSTANTS or index.name in vectors:
             raise index.error(f"the index of {node.name} must be a name of its own")
 

@@ -28,6 +28,7 @@ _TOKEN = re.compile(
 )
 _SPELLINGS = {"^": "**", "≤": "<=", "≥": ">=", "≠": "!=", "−": "-", "·": "*", "×": "*"}
 _SPELLINGS |= {"≪": "<<", "≫": ">>", "≲": "<~", "≳": ">~", "≍": "~~", "π": "pi"}
+_FUNCTION_SPELLINGS = {"product": "prod", "ln": "log", "ceiling": "ceil", "lgamma": "loggamma"}
 _HINTS = {
     "=": "write == for equality",
     "!": "write factorial(n)",
@@ -226,6 +227,7 @@ class _Parser:
         if self.kind == "name":
             name = self.advance()
             if self.token == "(":
+                name = _FUNCTION_SPELLINGS.get(name, name)
                 return self.node("call", start, *self.arguments(")"), name=name)
             return self.macros.get(name) or self.node("name", start, name=name)
         if self.token == "[":

@@ -75,7 +75,10 @@ class Abstraction:
             if index is not None and length not in self.index_of:
                 raise relation.left.error("a free subscript must run over a whole declared vector")
             typical = {index: self.index_of[length]} if index else {}
-            left, right = (self.scalar(substitute(case.term(n), typical)) for n in relation[::2])
+            left, right = (
+                self.scalar(substitute(case.term(n), typical))
+                for n in (relation.left, relation.right)
+            )
             yield Fact.of(left - right, OPERATORS[relation.operator]), (left, right)
 
     def goal(self, requirement: Requirement, region: Region) -> Goal:

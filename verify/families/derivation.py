@@ -13,7 +13,7 @@ from ..growth.setting import Setting
 from ..kernel.facts import NONNEGATIVE, NULL, OPERATORS, POSITIVE, Fact, index_range
 from ..kernel.region import Region
 from ..kernel.simplification import simplify
-from ..kernel.terms import Term, call, opened, substitute
+from ..kernel.terms import Term, call, fresh_symbol, opened, substitute
 from ..kernel.translation import Translator, Vector
 from ..proof.goal import DEAR, USUAL, Goal
 from ..proof.narration import methods_of
@@ -85,7 +85,7 @@ class Derivation:
     def _step(self, step: Step) -> None:
         methods = []
         for relation in self.claim.parse(step.statement):
-            if relation.operator not in OPERATORS or free_names_beyond(relation, self.scalars):
+            if relation.operator not in OPERATORS or _has_foreign_names(relation, self.scalars):
                 raise Gap("a step must be a plain relation in the claim's own symbols")
             translator = self.scalars.translator()
             stated = list(self.scalars.facts(translator, relation))
@@ -171,13 +171,13 @@ class Derivation:
             )
             values[name] = (translator.vector if name in result.vectors else translator.term)(node)
         inner = translator.within(values)
+        given = [term for value in values.values() for term in _typical_entries(value)]
+        if result.vectors and any(map(self.scalars.indices_in, given)):
+            raise Gap(f"{result.id} is about whole vectors, so it cannot be used entry by entry")
         for name, value in values.items():
-            entry = (
-                value.entry(min(self.scalars.index_of.values(), key=str, default=value.length))
-                if isinstance(value, Vector)
-                else value
-            )
-            if name in result.whole_names and not entry.whole:
+            if name in result.whole_names and not all(
+                term.whole for term in _typical_entries(value)
+            ):
                 raise Gap(f"{result.id} needs an integer for {name}")
             if isinstance(value, Vector):
                 gap = self.scalars.scalar(value.length - inner.term(result.lengths[name]))
@@ -210,7 +210,13 @@ class Derivation:
             raise Gap(f"{step.by} only restates the claim")
 
 
-def free_names_beyond(relation: Relation, scalars: Abstraction) -> bool:
+def _typical_entries(value: Term | Vector) -> list[Term]:
+    if isinstance(value, Term):
+        return [value]
+    return value.entries or [value.entry(fresh_symbol("i", whole=True))]
+
+
+def _has_foreign_names(relation: Relation, scalars: Abstraction) -> bool:
     subscript = free_subscript(relation, scalars.values)
     return bool(relation.free_names - scalars.values.keys() - {subscript[0] if subscript else ""})
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ...theory.claim import Claim
+from ...theory.language.syntax import CONSTANTS
 from ..kernel.facts import POSITIVE, Fact
 from ..kernel.region import Region, region_of
 from ..kernel.terms import Term, substitute
@@ -21,16 +22,13 @@ def sequence_names(claim: Claim) -> frozenset[str]:
     assert claim.approach is not None
     moving = {claim.approach.variable}
     constants = {*claim.exists, *(claim.approach.point.free_names if claim.approach.point else ())}
-    for alone_only in (True, False):
-        for relation in claim.conditions * len(claim.conditions):
-            names = relation.free_names - constants
-            alone = {side.name for side in (relation.left, relation.right) if side.kind == "name"}
-            if claim.approach.variable in names:
-                moving |= alone & names if alone_only or len(names & moving) > 1 else names
-            elif alone_only and (names - alone) & moving | (
-                alone & moving if len(alone) > 1 else set()
-            ):
-                moving |= alone & names
+    tied = [relation for relation in claim.conditions if moving & relation.free_names]
+    for relation in tied:
+        moving |= {side.name for side in (relation.left, relation.right) if side.kind == "name"}
+    moving -= {*constants, *CONSTANTS}
+    for relation in tied:
+        if len(relation.free_names & moving) == 1:
+            moving |= relation.free_names - constants
     return frozenset(moving - {claim.approach.variable})
 
 

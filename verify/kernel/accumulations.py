@@ -5,10 +5,24 @@ from math import factorial
 from flint import fmpq, fmpq_poly
 
 from ...theory.functions.gamma import MAX_POLYGAMMA_ORDER, polygamma_name
+from .calculus import derivative
 from .facts import NEGATIVE, POSITIVE
 from .polynomials import in_powers_of, linear_parts
 from .region import Region
-from .terms import NUMBER, ONE, SUM, Term, add, binder, call, factors, multiply, substitute
+from .terms import (
+    NUMBER,
+    ONE,
+    SUM,
+    ZERO,
+    Term,
+    add,
+    binder,
+    call,
+    factors,
+    fresh_symbol,
+    multiply,
+    substitute,
+)
 
 _MAX_WRITTEN_OUT = 200
 _MAX_POWER = 20
@@ -43,11 +57,33 @@ def _is_polynomial(term: Term) -> bool:
     )
 
 
+def _weighted_geometric(
+    part: Term, degree: int, index: Term, first: Term, last: Term, region: Region
+) -> Term | None:
+    """The sum of i^degree exp(s i), as a derivative in s of the geometric sum."""
+    slope, intercept = (part.calls("exp") and linear_parts(part.args[0], index)) or (ZERO, ZERO)
+    if (
+        region.signs(slope) not in (POSITIVE, NEGATIVE)
+        or region.signs(last - first + 1) != POSITIVE
+    ):
+        return None
+    s = fresh_symbol("s")
+    value = (call("exp", s * first) - call("exp", s * (last + 1))) / (1 - call("exp", s))
+    for _ in range(degree):
+        value = derivative(value, s)
+    return substitute(value, {s: slope}) * call("exp", intercept)
+
+
 def _sum_of(part: Term, index: Term, first: Term, last: Term, region: Region) -> Term | None:
     count = last - first + 1
     if part is ONE:
         return count
-    (base, power), *others = factors(part)[1]
+    powers = dict(factors(part)[1])
+    if len(powers) == 2 and 0 < powers.get(index, 0) <= _MAX_POWER and powers[index].q == 1:
+        return _weighted_geometric(
+            part / index ** powers[index], int(powers[index].p), index, first, last, region
+        )
+    (base, power), *others = powers.items()
     if others or power.q != 1:
         return None
     if base is index and 0 < power <= _MAX_POWER:

@@ -48,7 +48,7 @@ def _betainc(a: arb, b: arb, x: arb) -> arb:
 
 ENCLOSURES: dict[str, Callable[..., arb]] = {
     "pi": arb.pi,
-    "abs": abs,
+    "abs": lambda x: abs(x),
     "gammainc": _gammainc,
     "betainc": _betainc,
     **{

@@ -1,8 +1,9 @@
 """The rational values that primitives take at rational arguments."""
 
 from collections.abc import Sequence
+from math import comb, factorial
 
-from flint import fmpq, fmpz
+from flint import fmpq
 
 _MAX_FACTORIAL = 3_000
 _MAX_BINOMIAL_TRIALS = 200
@@ -20,7 +21,7 @@ def exact_value(name: str, args: Sequence[fmpq]) -> fmpq | None:
         case "rgamma", [x] if x.q == 1 and x <= 0:
             return fmpq(0)
         case (("gamma" | "rgamma"), [x]) if x.q == 1 and 0 < x <= _MAX_FACTORIAL:
-            return fmpq(fmpz.fac_ui(int(x.p) - 1)) ** (1 if name == "gamma" else -1)
+            return fmpq(factorial(int(x.p) - 1)) ** (1 if name == "gamma" else -1)
         case "betainc", [a, b, x] if a.q == b.q == 1 and min(a, b) > 0 and 0 <= x <= 1:
             return _binomial_tail(int(a.p + b.p - 1), int(a.p), x)
     return None
@@ -30,7 +31,5 @@ def _binomial_tail(trials: int, least: int, p: fmpq) -> fmpq | None:
     """DLMF 8.17.5."""
     if trials > _MAX_BINOMIAL_TRIALS or p.height_bits() > 64:
         return None
-    terms = (
-        fmpz.bin_uiui(trials, k) * p**k * (1 - p) ** (trials - k) for k in range(least, trials + 1)
-    )
+    terms = (comb(trials, k) * p**k * (1 - p) ** (trials - k) for k in range(least, trials + 1))
     return sum(terms, fmpq(0))

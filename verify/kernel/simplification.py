@@ -56,6 +56,11 @@ def simplified_region(region: Region) -> Region:
     return region_of(Fact(simplify(term, region.linear), signs) for term, signs in region.facts)
 
 
+def with_closed_forms(term: Term, region: Region) -> Term:
+    """The term in a form that can be evaluated even where its sums are long."""
+    return simplify(term, region) if any(part.binds for part in subterms(term)) else term
+
+
 def cancels(term: Term, region: Region) -> bool:
     """Whether the term is zero on the region, by algebra alone."""
     return is_zero(simplify(term, region))

@@ -70,14 +70,6 @@ class Requirement(NamedTuple):
     of_process: bool = False
 
 
-class Quantified(NamedTuple):
-    """A fact for each value of `index` in 1..length, or a plain fact if there is no index."""
-
-    fact: Fact
-    index: Term | None = None
-    length: Term = ONE
-
-
 Environment = Mapping[str, Term | Vector]
 
 
@@ -131,10 +123,6 @@ class Translator:
         positions = range(1, int(length.value.p) + 1)
         return [(self.within({**self.values, name: number(i)}), None, ONE) for i in positions]
 
-    def facts(self, relation: Relation) -> list[Quantified]:
-        cases = self.each(relation)
-        return [Quantified(inner.fact(relation), index, length) for inner, index, length in cases]
-
     def term(self, node: Node) -> Term:
         if node.value is not None:
             return number(node.value)
@@ -180,8 +168,7 @@ class Translator:
         first, last = self._range(node, empty_allowed=False)
         if (items := self._written_out(node, first, last)) is not None:
             return Vector.of(items)
-        inner, index = self.over(node.args[1].name, first, last)
-        body = inner.term(node.args[0])
+        body, index = self._body(node, first, last)
         return Vector(last - first + 1, lambda at: substitute(body, {index: at + first - 1}))
 
     def _range(self, node: Node, empty_allowed: bool) -> tuple[Term, Term]:
@@ -204,8 +191,16 @@ class Translator:
         first, last = self._range(node, empty_allowed=True)
         if (items := self._written_out(node, first, last)) is not None:
             return add(items) if node.name == "sum" else multiply(items)
+        return binder(node.name, *self._body(node, first, last), first, last)
+
+    def _body(self, node: Node, first: Term, last: Term) -> tuple[Term, Term]:
         inner, index = self.over(node.args[1].name, first, last)
-        return binder(node.name, inner.term(node.args[0]), index, first, last)
+        try:
+            return inner.term(node.args[0]), index
+        except NeedsValue as need:
+            if index in need.args[0].free:
+                raise NeedsValue(last if last.free else first) from None
+            raise
 
     def _power(self, base: Term, exponent: Term, node: Node) -> Term:
         """Only an integer exponent allows a negative base, or gives 0^0 the value 1."""

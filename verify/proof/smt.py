@@ -46,17 +46,16 @@ class _Encoding:
             )
         if term.kind is PRODUCT and len(term.args) > 1:
             return z3.Product([self.encode(product([pair])) for pair in term.pairs])
+        args = list(term.args)
         if term.calls("abs") or term.calls("max"):
-            a, b = map(
-                self.encode, term.args if term.name == "max" else (term.args[0], -term.args[0])
-            )
+            a, b = map(self.encode, term.args if term.name == "max" else (args[0], -args[0]))
             return z3.If(a >= b, a, b)
         if (
             term.kind is PRODUCT
             and abs(term.weights[0].p) <= _MAX_POWER
             and term.weights[0].q <= _MAX_ROOT
         ):
-            return self._power(term.args[0], term.weights[0])
+            return self._power(args[0], term.weights[0])
         name = f"t{term.serial}"
         unknown = z3.ToReal(z3.Int(name)) if term.whole and self.integers else z3.Real(name)
         if term.kind is not SYMBOL:

@@ -7,8 +7,9 @@ from itertools import combinations, islice
 from flint import arb, ctx, fmpq
 
 from ..budget import Deadline, OutOfTime
-from ..kernel.balls import Point
+from ..kernel.balls import NAN, Point
 from ..kernel.facts import NEGATIVE, NONZERO, NULL, POSITIVE, Fact
+from ..kernel.simplification import with_closed_forms
 from ..kernel.terms import CALL, subterms
 from ..problem import Comparison, Problem
 from ..result import Refuted, Tightness
@@ -27,7 +28,7 @@ class _Found(Exception):
 
 def margin(comparison: Comparison, point: Point) -> float:
     """The gap in favour of the claim, relative to the sides: between -1 and 1, or infinite."""
-    fact = comparison.fact
+    fact, gap = comparison.fact, NAN
     for precision in _PRECISIONS:
         gap = point.value(fact.term, precision)
         if isinstance(gap, fmpq) or gap.rel_accuracy_bits() > 40:
@@ -54,7 +55,13 @@ class Hunt:
 
     def __init__(self, problem: Problem, seed: int) -> None:
         self.problem, self.seed = problem, seed
-        self.facts = [comparison.fact for comparison in problem.comparisons]
+        self.comparisons = [
+            Comparison(
+                with_closed_forms(a, problem.region), op, with_closed_forms(b, problem.region)
+            )
+            for a, op, b in problem.comparisons
+        ]
+        self.facts = [comparison.fact for comparison in self.comparisons]
         self.layers = layers_of(problem.region, frozenset(problem.variables))
         self.descent = Descent(problem.region, problem.variables, self._score, seed)
         self.margins: list[float] = []
@@ -65,7 +72,7 @@ class Hunt:
         return Tightness.of(self.margins) if all(f.is_inequality for f in self.facts) else None
 
     def _score(self, point: Point) -> float:
-        margins = [margin(comparison, point) for comparison in self.problem.comparisons]
+        margins = [margin(comparison, point) for comparison in self.comparisons]
         least = min(margins)
         is_tie = any(m == 0 and fact.strict for m, fact in zip(margins, self.facts, strict=True))
         self._ties += is_tie
@@ -170,7 +177,7 @@ class Hunt:
                 database=None,
                 deadline=None,
                 phases=[hypothesis.Phase.generate, hypothesis.Phase.target],
-                suppress_health_check=list(hypothesis.HealthCheck),
+                suppress_health_check=[hypothesis.HealthCheck.too_slow],
             )
             @hypothesis.given(strategies.tuples(*[coordinate] * len(self.layers)))
             def explore(coordinates: tuple[float, ...]) -> None:

@@ -62,7 +62,9 @@ def point_at(layers: Sequence[Layer], coordinates: Sequence[float], bits: int = 
     point = Point({})
     for layer, coordinate in zip(layers, coordinates, strict=True):
         value = _placed(*ends_at(layer, point), coordinate, bits)
-        point.assign(layer.variable, fmpq(value.round()) if layer.variable.whole else value)
+        point.assign(
+            layer.variable, fmpq((value + fmpq(1, 2)).floor()) if layer.variable.whole else value
+        )
     return point
 
 

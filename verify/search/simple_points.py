@@ -56,9 +56,11 @@ def roundings(value: fmpq) -> list[fmpq]:
     return sorted((fmpq(f.numerator, f.denominator) for f in found), key=_complexity)
 
 
-def _complexity(value: fmpq) -> tuple[float, fmpq]:
+def _complexity(value: fmpq) -> tuple[float, int]:
     digits = (str(abs(part)) for part in (value.p, value.q))
-    return sum(len(text.rstrip("0")) + len(text) / 10 for text in digits), abs(value.p) + value.q
+    return sum(len(text.rstrip("0")) + len(text) / 10 for text in digits), int(
+        abs(value.p) + value.q
+    )
 
 
 def simplest(layers: Sequence[Layer], point: Point, works: Callable[[Point], bool]) -> Point:

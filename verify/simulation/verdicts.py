@@ -8,7 +8,7 @@ from ..problem import Problem
 from ..result import Contradicted, Evidence, Supported, Trial, Undecided, Values, point_text
 from .trials import FALSE_ALARM_RATE, Simulation, trial_points
 
-_POINTS = 36
+_POINTS = 30
 _MOST_DRAWS = 2**19
 _CROSS_CHECK_POINTS = 3
 _CROSS_CHECK_DRAWS = 30_000

@@ -15,7 +15,11 @@ FORMAT = "stickbreak-model"
 VERSION = 1
 LARGEST_FILE = 2**30
 # The name that a file gives its model, and the class in `numerics` that it opens as.
-MODELS = {"dirichlet-mixture": "DirichletMixture"}
+MODELS = {
+    "dirichlet-mixture": "DirichletMixture",
+    "shared-gamma-mixture": "SharedGammaMixture",
+    "copula-mixture": "CopulaMixture",
+}
 
 
 class Model(Protocol):

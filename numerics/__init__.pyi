@@ -1,11 +1,16 @@
 from .compositions.inference import infer_blocks as infer_blocks
+from .copula.distribution import CopulaDirichlet as CopulaDirichlet
+from .copula.mixture import CopulaMixture as CopulaMixture
 from .distributions.dirichlet import Dirichlet as Dirichlet
 from .events.dirichlet import DirichletEvent as DirichletEvent
+from .mixtures.comparison import compare_models as compare_models
 from .mixtures.dirichlet import DirichletMixture as DirichletMixture
 from .mixtures.explanation import compare_algorithms as compare_algorithms
 from .mixtures.explanation import explain as explain
 from .processes.boosted_hdp import BoostedHDP as BoostedHDP
 from .processes.pitman_yor import PitmanYor as PitmanYor
+from .shared_gamma.distribution import SharedGammaDirichlet as SharedGammaDirichlet
+from .shared_gamma.mixture import SharedGammaMixture as SharedGammaMixture
 from .tables.sources import table_from_distributions as table_from_distributions
 from .tables.sources import table_from_histograms as table_from_histograms
 from .tables.sources import table_from_intervals as table_from_intervals

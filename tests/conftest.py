@@ -1,7 +1,9 @@
+import json
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from stickbreak.cli.app import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
 settings.load_profile("seeded")
@@ -14,3 +16,19 @@ def shared():
     if not folder.is_dir():
         pytest.skip("../shared is absent")
     return folder
+
+
+@pytest.fixture
+def run(monkeypatch, capsys, tmp_path):
+    """Runs a command in an empty folder, and gives its output, its JSON or its error."""
+    monkeypatch.chdir(tmp_path)
+
+    def command(*arguments, code=0):
+        monkeypatch.setattr("sys.argv", ["stickbreak", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        out, err = capsys.readouterr()
+        assert stop.value.code == code, err
+        return err if code == 2 else json.loads(out) if "--json" in arguments else out
+
+    return command

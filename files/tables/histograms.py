@@ -79,10 +79,16 @@ def prepare_histograms(
     return Histograms(named_rows(table, used | {name}), groups, scale, counted, notes)
 
 
-def prepare_for_model(table: pd.DataFrame, model: Any) -> tuple[pd.DataFrame, list[str], list[str]]:
-    """`table` as a fitted model reads it, the columns that it uses, and notes on them."""
+def prepare_for_model(
+    table: pd.DataFrame, model: Any, predicted: Collection[int] = ()
+) -> tuple[pd.DataFrame, list[str], list[str]]:
+    """`table` as a fitted model reads it, the columns that it uses, and notes on them.
+
+    The blocks at the positions `predicted` are known to be empty.
+    """
     notes = list(table.attrs.get("notes", []))
     blocks = model.layout_.blocks if hasattr(model, "layout_") else ()
+    blocks = [block for position, block in enumerate(blocks) if position not in predicted]
     table, _ = recover_counts(table, {b.name: list(b.columns) for b in blocks if b.counts})
     if not hasattr(model, "feature_names_in_"):
         notes.append("The model has no column names, so its columns were matched by position.")

@@ -35,6 +35,14 @@ def find_columns(names: Sequence[str], columns: Sequence[str]) -> list[str]:
     return found
 
 
+def find_block(text: str, blocks: dict[str, list[str]]) -> str:
+    """A block given by its name, or by the pattern that defined it."""
+    for name, columns in blocks.items():
+        if fold(text).rstrip("*" + SEPARATORS) == fold(name) or text.split(",") == columns:
+            return name
+    raise ValueError(f"there is no block {text!r}; the blocks are {', '.join(blocks)}")
+
+
 def match_columns(spec: Any, columns: Sequence[str]) -> list[str]:
     """The columns that a glob, a comma-separated list or a list of names stands for.
 

@@ -56,15 +56,22 @@ class Layout:
     def columns(self) -> list[str]:
         return [column for block in self.blocks for column in block.columns]
 
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        return tuple(len(block.columns) for block in self.blocks)
+
     @cached_property
     def slices(self) -> list[slice]:
-        ends = np.cumsum([len(block.columns) for block in self.blocks]).tolist()
+        ends = np.cumsum(self.sizes).tolist()
         return [slice(start, end) for start, end in zip([0, *ends], ends, strict=False)]
+
+    def matches_by_name(self, X: Any) -> bool:
+        return self.named and _has_names(X)
 
     def read(self, X: Any, *, renormalise: bool = False) -> Cells:
         """The checked cells of a new table, in this layout's order."""
         frame = as_frame(X)
-        if self.named and _has_names(X):
+        if self.matches_by_name(X):
             columns = find_columns(self.columns, list(frame.columns))
         elif frame.shape[1] != len(self.columns):
             raise ValueError(f"the model has {len(self.columns)} columns, got {frame.shape[1]}")
@@ -94,8 +101,8 @@ def learn_layout(
     frame = as_frame(X)
     groups = resolve_blocks(blocks, list(frame.columns))
     cells = number_cells(frame, [column for group in groups.values() for column in group])
-    marks = _per_block(counts, list(groups), "counts", default="auto")
-    limits = _per_block(detection_limit, list(groups), "detection_limit", default=None)
+    marks = per_block(counts, list(groups), "counts", default="auto")
+    limits = per_block(detection_limit, list(groups), "detection_limit", default=None)
     learnt, start = [], 0
     for (name, columns), mark, limit in zip(groups.items(), marks, limits, strict=True):
         part = cells.take(slice(start, start := start + len(columns)))
@@ -134,7 +141,7 @@ def _has_names(X: Any) -> bool:
     return hasattr(X, "columns") and not isinstance(X.columns, pd.RangeIndex)
 
 
-def _per_block(setting: Any, names: list[str], option: str, default: Any) -> list[Any]:
+def per_block(setting: Any, names: list[str], option: str, default: Any) -> list[Any]:
     """One value for all blocks, a list with one for each, or a mapping from some blocks' names."""
     if isinstance(setting, dict):
         if unknown := [name for name in setting if name not in names]:

@@ -52,6 +52,12 @@ class Rows:
         """Which rows have the block."""
         return row_totals(self.values(block, chunk)) > 0
 
+    @cached_property
+    def presence(self) -> np.ndarray:
+        """`present`, as blocks by rows."""
+        blocks = range(len(self.layout.blocks))
+        return np.array([np.hstack([self.present(b, c) for c in self.chunks]) for b in blocks])
+
     def shares(self, block: int, chunk: slice | np.ndarray = slice(None)) -> np.ndarray:
         """A block divided by its row totals, with zeros throughout where it is missing."""
         values = self.values(block, chunk)

@@ -1,12 +1,14 @@
 """The Dirichlet distribution."""
 
+from collections.abc import Sequence
+from itertools import count, islice
 from typing import Any
 
 import numpy as np
 from scipy.special import gammaln, xlogy
 
 from ..compositions.cells import as_frame, row_weights
-from ..compositions.layout import Block, Layout, checked_limit, learn_layout
+from ..compositions.layout import Block, Layout, checked_limit, learn_layout, per_block
 from ..compositions.rows import CHUNK_ROWS, Rows
 from ..compositions.totals import TOLERANCE
 from ..sampling.dirichlet import check_alpha, sample_log_dirichlet
@@ -46,9 +48,7 @@ class Dirichlet:
         """The log-density of the first m − 1 shares of one vector or of each row; 0 if missing."""
         if np.ndim(X) == 1:
             return self.logpdf(np.asarray(X)[None])[0]
-        columns = tuple(str(position) for position in range(len(self.alpha)))
-        block = Block("block1", columns, False, self.detection_limit or 0.0, 1, self.rounding_unit)
-        layout = Layout((block,), named=False)
+        layout = _plain_layout([len(self.alpha)], [self.detection_limit], self.rounding_unit)
         rows = Rows.of(layout, layout.read(X).values)
         if self.detection_limit is None:
             shares = rows.shares(0)
@@ -132,6 +132,31 @@ class FittedDirichlet(Dirichlet):
         self.standard_errors = standard_errors
         self.log_likelihood = log_likelihood
         self.counts = counts
+
+
+def simplex_rows(X: Any, sizes: Sequence[int], detection_limit: Any) -> Rows:
+    """Checked rows for a law of several blocks, where a zero needs its block's detection limit."""
+    names = [f"block{position + 1}" for position in range(len(sizes))]
+    limits = per_block(detection_limit, names, "detection_limit", default=None)
+    layout = _plain_layout(sizes, limits)
+    cells = layout.read(X)
+    for limit, span in zip(limits, layout.slices, strict=True):
+        if limit is None and not (part := cells.take(span)).values.all():
+            part.refuse(
+                (part.values == 0) & part.values.any(axis=1, keepdims=True),
+                "a share of 0 has no density; give a detection_limit to read it as a small share",
+            )
+    return Rows.of(layout, cells.values)
+
+
+def _plain_layout(sizes: Sequence[int], limits: list[Any], unit: float | None = None) -> Layout:
+    columns, blocks = map(str, count()), []
+    for position, (size, limit) in enumerate(zip(sizes, limits, strict=True), start=1):
+        limit = 0.0 if limit is None else checked_limit(limit)
+        blocks.append(
+            Block(f"block{position}", tuple(islice(columns, size)), False, limit, 1, unit)
+        )
+    return Layout(tuple(blocks), named=False)
 
 
 def _positive_share_sums(X: Any, sample_weight: Any) -> np.ndarray | None:

@@ -36,6 +36,11 @@ class BlockLikelihood:
         """The weight of the rows, in each row of `sums`, that have this block."""
         return sums @ (self.owners == self.bins) if self.levels.size else sums[:, self.bins]
 
+    def gradient(self, alpha: np.ndarray, sums: np.ndarray) -> np.ndarray:
+        """Of the log-likelihood of one vector of feature sums, in alpha."""
+        _, slopes = likelihood.expand(alpha.copy(), sums, self.resolution, self.levels, self.owners)
+        return slopes[0, :-1] + slopes[0, -1]
+
     def improve(
         self, alphas: np.ndarray, sums: np.ndarray, steps: int = _STEPS_TO_CONVERGE
     ) -> np.ndarray:

@@ -1,20 +1,24 @@
 """Mixtures in which, within a class, the blocks are independent Dirichlet vectors."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ..compositions.layout import Layout
 from ..compositions.rows import Rows
 from ..distributions.dirichlet import Dirichlet
 from ..distributions.features import BlockFeatures
+from .driver import Search
+from .em import accelerated_em
 from .estimator import MixtureEstimator
-from .family import Family, fewest_rows
+from .family import Family, UpdatingFamily, fewest_rows
 
 
-class DirichletFamily(Family):
+class DirichletFamily(UpdatingFamily):
     """Parameters are log alpha, blocks side by side."""
 
     def __init__(self, rows: Rows) -> None:
@@ -52,6 +56,14 @@ class DirichletFamily(Family):
             alphas[seen, span] = model.improve(alphas[seen, span], sums[seen], steps)
         return np.log(alphas)
 
+    def gradient(self, alphas: np.ndarray, weights: np.ndarray, chunk: int) -> np.ndarray:
+        """Of each class's weighted log-likelihood in a chunk, in alpha."""
+        parts = [
+            list(map(block.likelihood.gradient, alphas[:, span], block.summarise(weights, chunk)))
+            for block, span in zip(self._blocks, self._spans, strict=True)
+        ]
+        return np.hstack(parts)
+
     def concentrations(self, parameters: np.ndarray) -> np.ndarray:
         totals = np.add.reduceat(np.exp(parameters), [span.start for span in self._spans], axis=1)
         return np.where([block.counts for block in self.rows.layout.blocks], np.nan, totals)
@@ -62,7 +74,51 @@ class DirichletFamily(Family):
         return np.concatenate([block.likelihood.estimate(block.pooled()) for block in self._blocks])
 
 
-class DirichletMixture(MixtureEstimator):
+def refuse_counts(layout: Layout) -> None:
+    """For the models of dependence, which have no multinomial form."""
+    for block in layout.blocks:
+        if block.counts:
+            raise ValueError(
+                f"block {block.name!r} is read as multinomial counts, which only the Dirichlet "
+                "mixture models; pass --counts none (counts=False) to read it as shares, "
+                "though small counts then bias alpha and the dependence downwards"
+            )
+
+
+class ParametricMixture(MixtureEstimator):
+    """A mixture in which each block of each class is Dirichlet, with its alpha in `alphas_`."""
+
+    def _store_alphas(self, alphas: np.ndarray) -> None:
+        self.alphas_ = [[row[span] for span in self.layout_.slices] for row in alphas]
+
+    def describe_parameters(self) -> dict[str, Any]:
+        return {"alphas": [[alpha.tolist() for alpha in blocks] for blocks in self.alphas_]}
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        self.alphas_ = [[Dirichlet(alpha).alpha for alpha in row] for row in state["alphas"]]
+        sizes = [len(block.columns) for block in self.layout_.blocks]
+        if [[len(alpha) for alpha in row] for row in self.alphas_] != [sizes] * self.n_components_:
+            raise ValueError("the alphas do not match the weights and the blocks")
+
+    def parameter_table(self) -> pd.DataFrame:
+        records = [
+            (member, weight, block.name, column, value, value / alpha.sum())
+            for member, weight in enumerate(self.weights_)
+            for block, alpha in zip(self.layout_.blocks, self.alphas_[member], strict=True)
+            for column, value in zip(block.columns, alpha, strict=True)
+        ]
+        return pd.DataFrame(records, columns=["class", "weight", "block", "bin", "alpha", "mean"])
+
+
+class DependentMixture(ParametricMixture):
+    """A mixture that has model 1 as a special case, and also starts from that model's classes."""
+
+    def _search(self, seed: int) -> Search:
+        simpler = Search(DirichletFamily, accelerated_em, 10, 0.05, 1000, seed, finalists=1)
+        return replace(super()._search(seed), simpler=simpler)
+
+
+class DirichletMixture(ParametricMixture):
     """A mixture of Dirichlet distributions, for one block or several (Emilion 2017, model 1).
 
     Rows may be proportions, percentages or counts. A zero is a share below a detection limit,
@@ -89,29 +145,11 @@ class DirichletMixture(MixtureEstimator):
     def _family(self, rows: Rows) -> Family:
         return DirichletFamily(rows)
 
-    def _store(self, parameters: np.ndarray) -> None:
-        self.alphas_ = [[row[span] for span in self.layout_.slices] for row in np.exp(parameters)]
+    def _store(self, family: Family, parameters: np.ndarray) -> None:
+        self._store_alphas(np.exp(parameters))
 
     def _parameters(self) -> np.ndarray:
         return np.log([np.concatenate(blocks) for blocks in self.alphas_])
 
     def _draw(self, member: int, size: int, rng: np.random.Generator) -> np.ndarray:
         return np.hstack([Dirichlet(alpha).sample(size, rng) for alpha in self.alphas_[member]])
-
-    def describe_parameters(self) -> dict[str, Any]:
-        return {"alphas": [[alpha.tolist() for alpha in blocks] for blocks in self.alphas_]}
-
-    def _restore(self, state: dict[str, Any]) -> None:
-        self.alphas_ = [[Dirichlet(alpha).alpha for alpha in row] for row in state["alphas"]]
-        sizes = [len(block.columns) for block in self.layout_.blocks]
-        if [[len(alpha) for alpha in row] for row in self.alphas_] != [sizes] * self.n_components_:
-            raise ValueError("the alphas do not match the weights and the blocks")
-
-    def parameter_table(self) -> pd.DataFrame:
-        records = [
-            (member, weight, block.name, column, value, value / alpha.sum())
-            for member, weight in enumerate(self.weights_)
-            for block, alpha in zip(self.layout_.blocks, self.alphas_[member], strict=True)
-            for column, value in zip(block.columns, alpha, strict=True)
-        ]
-        return pd.DataFrame(records, columns=["class", "weight", "block", "bin", "alpha", "mean"])

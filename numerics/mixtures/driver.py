@@ -6,24 +6,26 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..compositions.rows import Rows
-from .em import likelihood_and_entropy
+from .em import estimate, likelihood_and_entropy, responsibilities
 from .family import Family, Mixture, Optimiser
 from .guards import has_collapsed
 from .starts import Starts
 
-# Runs are compared once they gain less than this many nats, or after this many sweeps.
-_SCREENING_TOLERANCE = 0.05
-_SCREENING_SWEEPS = 60
-_FINALISTS = 3
 # A run is given up if it lacks this many times what the second half of its steps gained.
 _HOPE = 20
 _WINDOW = 3
 _SMALL_TABLE = 30_000
+_LARGEST_SAMPLE = 8192
 
 
 @dataclass(frozen=True)
 class Search:
-    """How to fit. Above `search_rows` distinct rows, starts are screened on a sample."""
+    """How to fit. Above `search_rows` distinct rows, starts are screened on a sample.
+
+    Starts are compared once they gain less than `screening[0]` nats, or after `screening[1]`
+    sweeps, and `finalists` of them are finished. Small tables get up to `most_effort` times the
+    usual number of rearrangements. The classes that a `simpler` search finds are a further start.
+    """
 
     family: Callable[[Rows], Family]
     optimiser: Optimiser
@@ -31,7 +33,11 @@ class Search:
     tol: float
     max_iter: int
     seed: int
-    search_rows: int = 8192
+    search_rows: int = _LARGEST_SAMPLE
+    screening: tuple[float, int] = (0.05, 60)
+    finalists: int = 3
+    most_effort: float = 4
+    simpler: "Search | None" = None
 
 
 @dataclass(frozen=True)
@@ -41,7 +47,7 @@ class Fit:
     mixture: Mixture
     log_likelihood: float
     entropy: float
-    n_parameters: int
+    n_parameters: float
     trace: tuple[float, ...]
     sweeps: int
     converged: bool
@@ -57,23 +63,32 @@ class _Run:
         self.trace: list[float] = []
         self.sweeps = 0
         self.converged = False
+        self.screening_tolerance = search.screening[0]
+        self._remaining: float | None = None
+        self._ended = False
 
     @property
     def objective(self) -> float:
         return self.trace[-1]
 
     def advance(self, tolerance: float, max_sweeps: int) -> bool:
-        """Run until level or out of sweeps, and say whether it levelled."""
+        """Run until level or out of sweeps, and say whether it can gain no more."""
         tolerance *= float(self._family.rows.weights.mean())
-        self.converged = _has_levelled(self.trace, tolerance)
-        while not self.converged and self.sweeps < max_sweeps:
+        self.converged = self._is_level(tolerance)
+        while not (self.converged or self._ended) and self.sweeps < max_sweeps:
             step = next(self._steps, None)
+            self._ended = step is None
             if step is not None:
-                self.mixture = step.mixture
+                self.mixture, self._remaining = step.mixture, step.remaining
                 self.trace.append(step.objective)
                 self.sweeps += step.sweeps
-            self.converged = step is None or _has_levelled(self.trace, tolerance)
-        return self.converged
+            self.converged = self._is_level(tolerance)
+        return self.converged or self._ended
+
+    def _is_level(self, tolerance: float) -> bool:
+        if self._remaining is None:
+            return self._ended or _has_levelled(self.trace, tolerance)
+        return bool(self._remaining <= tolerance)
 
     def is_sound(self) -> bool:
         return bool(np.isfinite(self.objective)) and not has_collapsed(self._family, self.mixture)
@@ -110,27 +125,30 @@ def fit_mixture(
     rng = np.random.default_rng([search.seed, classes])
     sample = family
     if len(rows) > search.search_rows:
-        sample = search.family(_sample(rows, search.search_rows, rng))
+        size = max(search.search_rows, min(len(rows) // 8, _LARGEST_SAMPLE))
+        sample = search.family(_sample(rows, size, rng))
     sound, collapsed = _screen(sample, classes, search, rng)
     # A class that is too small for a sample may be well supported by all the rows.
     candidates = sound if sample is family else _ranked(sound + collapsed[:1])
     finished: list[_Run] = []
     for run in candidates:
-        if len(finished) == _FINALISTS:
+        if len(finished) == search.finalists:
             break
         if sample is not family:
             if finished and run.objective < candidates[0].objective - _sampling_margin(run, sample):
                 break
             run = _Run(family, run.mixture, search, search.seed)
         rival = max((other.objective for other in finished), default=-np.inf)
-        while not run.advance(search.tol, min(run.sweeps + _SCREENING_SWEEPS, search.max_iter)):
+        stage = search.screening[1]
+        while not run.advance(search.tol, min(run.sweeps + stage, search.max_iter)):
             lacking = shortfall(_conclude(family, run)) if shortfall else 0
             hope = _HOPE * (run.objective - run.trace[len(run.trace) // 2])
             if run.sweeps >= search.max_iter or max(lacking, rival - run.objective) > hope:
                 break
         if run.is_sound():
             finished.append(run)
-    return _conclude(family, max(finished, key=lambda run: run.objective)) if finished else None
+    best = max(finished, key=lambda run: run.objective, default=None)
+    return best and _conclude(family.precise(), best)
 
 
 def _screen(
@@ -143,7 +161,7 @@ def _screen(
 
     def attempt(start: Mixture) -> None:
         run = _Run(family, start, search, int(rng.integers(2**63)))
-        run.advance(_SCREENING_TOLERANCE, min(_SCREENING_SWEEPS, search.max_iter))
+        run.advance(search.screening[0], min(search.screening[1], search.max_iter))
         (sound if run.is_sound() else collapsed).append(run)
 
     def leader() -> _Run:
@@ -151,12 +169,20 @@ def _screen(
 
     for number in range(search.n_init if classes > 1 else 1):
         attempt(starts.fresh(classes, number))
+    if search.simpler and search.n_init > 1:
+        simpler = search.simpler.family(family.rows)
+        if fit := fit_mixture(simpler, classes, search.simpler):
+            start = estimate(family, responsibilities(simpler, fit.mixture))
+            # With one class, the first variant is the run that was just made.
+            for parameters in family.variants(start.parameters)[classes == 1 :]:
+                attempt(Mixture(start.proportions, parameters))
     if classes == 1:
-        return sound, collapsed
+        return _ranked(sound), collapsed
     # Small tables have more local optima for their size, and are cheap to search.
-    effort = np.clip(_SMALL_TABLE / len(family.rows) / len(family.rows.layout.columns), 1, 4)
+    cells = len(family.rows) * len(family.rows.layout.columns)
+    effort = np.clip(_SMALL_TABLE / cells, 1, search.most_effort)
     patience = (search.n_init - 1) * (2 + classes) * effort / 6
-    margin = 0.1 * float(family.rows.weights.mean())
+    margin = 2 * search.screening[0] * float(family.rows.weights.mean())
     failures, number = 0, search.n_init
     while failures < (patience if sound else max(patience, 20)):
         before = leader().objective if sound else -np.inf
@@ -181,7 +207,9 @@ def _ranked(runs: list[_Run]) -> list[_Run]:
 
 def _coincide(run: _Run, other: _Run) -> bool:
     gaps = np.sort(run.mixture.proportions) - np.sort(other.mixture.proportions)
-    return abs(run.objective - other.objective) < _SCREENING_TOLERANCE and np.abs(gaps).max() < 0.01
+    return (
+        abs(run.objective - other.objective) < run.screening_tolerance and np.abs(gaps).max() < 0.01
+    )
 
 
 def _sampling_margin(run: _Run, sample: Family) -> float:
@@ -202,6 +230,6 @@ def _conclude(family: Family, run: _Run) -> Fit:
     # Classes of one size are ordered by a figure that does not depend on the order of the bins.
     order = np.lexsort((parameters.sum(axis=1), -proportions.round(9)))
     mixture = Mixture(proportions[order], parameters[order])
-    n_parameters = len(order) - 1 + family.n_parameters(parameters)
+    n_parameters = len(order) - 1 + family.n_parameters(mixture)
     totals = likelihood_and_entropy(family, mixture)
     return Fit(mixture, *totals, n_parameters, tuple(run.trace), run.sweeps, run.converged)

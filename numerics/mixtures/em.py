@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from ..compositions.cells import are_whole
-from .family import Family, Mixture, Optimiser, Step, fewest_rows
+from .family import Family, Mixture, Optimiser, Step, UpdatingFamily, fewest_rows
 
 # Takes a chunk's log joint densities, which it may overwrite, and its row weights. Returns the
 # weight of each row in each class, and each row's term of the objective.
@@ -80,14 +80,13 @@ def likelihood_and_entropy(family: Family, mixture: Mixture) -> tuple[float, flo
 def estimate(family: Family, memberships: np.ndarray) -> Mixture:
     """A first mixture, from the degree to which each row belongs to each class."""
     weights = memberships * family.rows.weights
-    parts = [family.summarise(weights[:, c], i) for i, c in enumerate(family.rows.chunks)]
     sizes = weights.sum(axis=1) + family.rows.unit
-    return Mixture(sizes / sizes.sum(), family.update(None, np.sum(parts, axis=0)))
+    return Mixture(sizes / sizes.sum(), family.first_estimate(weights))
 
 
-def sweep(family: Family, mixture: Mixture, allocate: Allocation) -> tuple[float, Mixture]:
+def sweep(family: UpdatingFamily, mixture: Mixture, allocate: Allocation) -> tuple[float, Mixture]:
     """The objective of `mixture`, and the mixture after one E step and one M step."""
-    objective = -family.penalty(mixture.parameters)
+    objective = 0.0
     sizes, statistics = np.full(len(mixture.proportions), 1e-200), np.zeros(())
     for position, (chunk, joint) in enumerate(log_joints(family, mixture)):
         row_weights = family.rows.weights[chunk]
@@ -98,14 +97,16 @@ def sweep(family: Family, mixture: Mixture, allocate: Allocation) -> tuple[float
     return objective, Mixture(sizes / sizes.sum(), family.update(mixture.parameters, statistics))
 
 
-def accelerated_em(family: Family, start: Mixture, rng: np.random.Generator) -> Iterator[Step]:
+def accelerated_em(
+    family: UpdatingFamily, start: Mixture, rng: np.random.Generator
+) -> Iterator[Step]:
     """EM with squared extrapolation (SQUAREM, Varadhan and Roland 2008), kept monotone."""
     current, reach = start, 4.0
     objective, once = sweep(family, current, share_out)
     yield Step(current, objective, 1)
     while True:
         objective, twice = sweep(family, once, share_out)
-        origin, middle, end = (_coordinates(mixture) for mixture in (current, once, twice))
+        origin, middle, end = (to_coordinates(mixture) for mixture in (current, once, twice))
         change, bend = middle - origin, end - 2 * middle + origin
         # A parameter on its way to a boundary moves steadily, and says nothing about the rate.
         scale = np.sqrt(once.proportions)[:, None] * (np.abs(change) < 0.5)
@@ -128,7 +129,11 @@ def accelerated_em(family: Family, start: Mixture, rng: np.random.Generator) -> 
 
 
 def classification_em(
-    family: Family, start: Mixture, rng: np.random.Generator, *, equal_proportions: bool = False
+    family: UpdatingFamily,
+    start: Mixture,
+    rng: np.random.Generator,
+    *,
+    equal_proportions: bool = False,
 ) -> Iterator[Step]:
     """CEM. With equal proportions it is dynamic clustering: rows go to the densest class."""
     current = start
@@ -141,7 +146,9 @@ def classification_em(
         current = following
 
 
-def stochastic_em(family: Family, start: Mixture, rng: np.random.Generator) -> Iterator[Step]:
+def stochastic_em(
+    family: UpdatingFamily, start: Mixture, rng: np.random.Generator
+) -> Iterator[Step]:
     """SEM: the likeliest state of a chain of fixed length. Draws that empty a class are void."""
     smallest = fewest_rows(family.rows) / family.rows.weights.sum()
     current, best, record = start, start, -np.inf
@@ -155,7 +162,7 @@ def stochastic_em(family: Family, start: Mixture, rng: np.random.Generator) -> I
         yield Step(best, record, sweeps)
 
 
-def _coordinates(mixture: Mixture) -> np.ndarray:
+def to_coordinates(mixture: Mixture) -> np.ndarray:
     return np.column_stack([np.log(mixture.proportions), mixture.parameters])
 
 

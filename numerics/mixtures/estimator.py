@@ -20,10 +20,16 @@ from ..compositions.rows import Rows
 from .driver import Search
 from .em import EM_VARIANTS, likelihood_and_entropy, posterior
 from .family import Family, Mixture, Optimiser
-from .selection import CRITERIA, Candidate, compare_classes, information_criteria
+from .prediction import find_blocks, predictive_table, without_blocks
+from .selection import CRITERIA, Candidate, compare_classes, held_out, information_criteria
 
 MOST_CLASSES = 1000
 _thread_pools = cache(ThreadpoolController)
+
+
+def one_thread() -> Any:
+    """Chunks are too small for BLAS threads to pay, and spinning ones slow a busy machine."""
+    return _thread_pools().limit(limits=1, user_api="blas")
 
 
 class UnsupportedError(ValueError):
@@ -53,6 +59,7 @@ class MixtureEstimator(DensityMixin, BaseEstimator, ABC):
 
     algorithms: ClassVar[dict[str, Optimiser]] = EM_VARIANTS
     title: ClassVar[str]
+    _search_effort: ClassVar[dict[str, Any]] = {}
 
     def __init__(
         self,
@@ -85,7 +92,7 @@ class MixtureEstimator(DensityMixin, BaseEstimator, ABC):
     def _family(self, rows: Rows) -> Family: ...
 
     @abstractmethod
-    def _store(self, parameters: np.ndarray) -> None:
+    def _store(self, family: Family, parameters: np.ndarray) -> None:
         """Set the fitted attributes from the driver's parameters."""
 
     @abstractmethod
@@ -95,6 +102,15 @@ class MixtureEstimator(DensityMixin, BaseEstimator, ABC):
     @abstractmethod
     def _draw(self, member: int, size: int, rng: np.random.Generator) -> np.ndarray:
         """Rows of shares from one class, blocks side by side."""
+
+    def _draw_given(
+        self, member: int, rows: Rows, size: int, rng: np.random.Generator
+    ) -> np.ndarray:
+        """Rows by draws by bins, from one class, of what each row lacks given what it has.
+
+        This is for blocks that are independent within a class.
+        """
+        return self._draw(member, len(rows) * size, rng).reshape(len(rows), size, -1)
 
     @abstractmethod
     def describe_parameters(self) -> dict[str, Any]:
@@ -111,7 +127,6 @@ class MixtureEstimator(DensityMixin, BaseEstimator, ABC):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Fit the rows of `X`. A weight counts as that many copies of its row."""
         choices = self._checked_choices()
-        algorithm = self.algorithm or next(iter(self.algorithms))
         weights = row_weights(sample_weight, as_frame(X).index)
         if (choices is None or len(choices) > 1) and weights[weights > 0].mean() < 0.25:
             raise ValueError(
@@ -119,10 +134,7 @@ class MixtureEstimator(DensityMixin, BaseEstimator, ABC):
                 "of classes; scale them to add up to the number of observations"
             )
         seed = int(np.random.default_rng(self.random_state).integers(2**63))
-        optimiser = self.algorithms[algorithm]
-        search = Search(self._family, optimiser, self.n_init, self.tol, self.max_iter, seed)
-        # Chunks are too small for threads to pay, and spinning ones slow a busy machine.
-        with _thread_pools().limit(limits=1, user_api="blas"):
+        with one_thread():
             layout, cells = learn_layout(
                 X,
                 blocks=self.blocks,
@@ -133,13 +145,15 @@ class MixtureEstimator(DensityMixin, BaseEstimator, ABC):
             )
             rows = Rows.of(layout, cells.values, weights).merged()
             del weights
-            candidates = compare_classes(rows, choices, self.criterion, search)
+            family = self._family(rows)
+            candidates = compare_classes(family, choices, self.criterion, self._search(seed))
         best = min(candidates, key=lambda candidate: candidate.loss(self.criterion))
         if best.fit is None or self.criterion not in best.scores:
             raise UnsupportedError(_unsupported(rows, candidates))
         self._adopt(layout, best.fit.mixture.proportions)
-        self._store(best.fit.mixture.parameters)
-        self.algorithm_ = algorithm
+        with one_thread():
+            self._store(family, best.fit.mixture.parameters)
+        self.algorithm_ = self._algorithm()
         self.log_likelihood_ = best.fit.log_likelihood
         self.n_parameters_ = best.fit.n_parameters
         self.converged_ = best.fit.converged
@@ -150,7 +164,8 @@ class MixtureEstimator(DensityMixin, BaseEstimator, ABC):
             index=pd.Index([candidate.classes for candidate in candidates], name="n_components"),
         )
         if not self.converged_:
-            message = f"the fit had not converged after {self.n_iter_} sweeps; raise max_iter"
+            message = f"the fit had not converged after {self.n_iter_} sweeps"
+            message += "; raise max_iter" * (self.n_iter_ >= self.max_iter)
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
 
@@ -178,9 +193,32 @@ class MixtureEstimator(DensityMixin, BaseEstimator, ABC):
         columns |= {f"p_{member}": row for member, row in enumerate(chances)}
         return pd.DataFrame(columns, index=as_frame(X).index)
 
+    def predict_blocks(
+        self, X: Any, blocks: Any, *, level: float = 0.9, draws: int = 2000, random_state: Any = 0
+    ) -> pd.DataFrame:
+        """The shares of some blocks, named or numbered from 0, given each row's other blocks.
+
+        Each bin gets its mean and, as `<bin>_low` and `<bin>_high`, a central interval of
+        probability `level`, from `draws` simulations a row at the fitted parameters. `X` need
+        not have these blocks, and what it has of them is ignored.
+        """
+        check_is_fitted(self)
+        targets = find_blocks(self.layout_, blocks)
+        rows = self.rows(without_blocks(X, self.layout_, targets))
+        rng = np.random.default_rng(random_state)
+        chances = self._posterior(rows)[0]
+        table = predictive_table(rows, chances, self._draw_given, targets, level, draws, rng)
+        return table.set_axis(as_frame(X).index)
+
+    def held_out(self, rows: Rows, classes: int, seed: int) -> np.ndarray:
+        """Five-fold log-densities with these settings; NaN if a fold has too few rows for K."""
+        with one_thread():
+            densities = held_out(rows, classes, self._search(seed))
+        return np.full(len(rows), np.nan) if densities is None else densities
+
     def score_samples(self, X: Any) -> np.ndarray:
         """The log-density of each row."""
-        parts = posterior(self._family(self.rows(X)), self._mixture())
+        parts = posterior(self._family(self.rows(X)).precise(), self._mixture())
         return np.concatenate([densities for _, _, densities in parts])
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:  # pyright: ignore[reportIncompatibleMethodOverride]
@@ -230,7 +268,7 @@ class MixtureEstimator(DensityMixin, BaseEstimator, ABC):
         self._restore(state)
         self.algorithm_ = str(state["algorithm"])
         self.log_likelihood_ = float(state["log_likelihood"])
-        self.n_parameters_ = int(state["n_parameters"])
+        self.n_parameters_ = float(state["n_parameters"])
         self.converged_ = bool(state["converged"])
         return self
 
@@ -238,6 +276,13 @@ class MixtureEstimator(DensityMixin, BaseEstimator, ABC):
         tags = super().__sklearn_tags__()
         tags.input_tags.positive_only = tags.input_tags.allow_nan = True
         return tags
+
+    def _algorithm(self) -> str:
+        return self.algorithm or next(iter(self.algorithms))
+
+    def _search(self, seed: int) -> Search:
+        settings = (self.algorithms[self._algorithm()], self.n_init, self.tol, self.max_iter, seed)
+        return Search(self._family, *settings, **self._search_effort)
 
     def _adopt(self, layout: Layout, proportions: np.ndarray) -> None:
         self.layout_ = layout
@@ -253,13 +298,13 @@ class MixtureEstimator(DensityMixin, BaseEstimator, ABC):
 
     def _posterior(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
         memberships, densities = np.empty((self.n_components_, len(rows))), np.empty(len(rows))
-        for chunk, chances, part in posterior(self._family(rows), self._mixture()):
+        for chunk, chances, part in posterior(self._family(rows).precise(), self._mixture()):
             memberships[:, chunk], densities[chunk] = np.where(chances > 1e-120, chances, 0), part
         return memberships, densities
 
     def _criteria(self, rows: Rows) -> dict[str, float]:
         rows = rows.merged()
-        totals = likelihood_and_entropy(self._family(rows), self._mixture())
+        totals = likelihood_and_entropy(self._family(rows).precise(), self._mixture())
         return information_criteria(*totals, self.n_parameters_, float(rows.weights.sum()))
 
     def _checked_choices(self) -> list[int] | None:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
@@ -17,9 +18,10 @@ def fewest_rows(rows: Rows) -> float:
 class Family(ABC):
     """A kind of class density, bound to the rows that it is fitted to or scores.
 
-    Parameters are a matrix with one row per class, in unconstrained coordinates, so that the
-    driver can reorder, copy and extrapolate classes without knowing what they mean. Arrays
-    over classes and rows have the classes first. A `chunk` is a position in `rows.chunks`.
+    Parameters are a matrix with one row per class, so that the driver can reorder and copy
+    classes without knowing what they mean. EM extrapolates them, and needs them unconstrained.
+    Arrays over classes and rows have the classes first. A `chunk` is a position in
+    `rows.chunks`.
     """
 
     def __init__(self, rows: Rows) -> None:
@@ -37,8 +39,8 @@ class Family(ABC):
         """
 
     @abstractmethod
-    def update(self, parameters: np.ndarray | None, statistics: np.ndarray) -> np.ndarray:
-        """Parameters that fit the statistics no worse; `None` asks for a first estimate."""
+    def first_estimate(self, weights: np.ndarray) -> np.ndarray:
+        """Parameters for classes with these weights on all the rows."""
 
     @abstractmethod
     def concentrations(self, parameters: np.ndarray) -> np.ndarray:
@@ -47,12 +49,29 @@ class Family(ABC):
         It is NaN for a block whose likelihood is bounded, since that cannot collapse.
         """
 
-    def n_parameters(self, parameters: np.ndarray) -> int:
-        return parameters.size
+    def n_parameters(self, mixture: "Mixture") -> float:
+        """What BIC counts for the classes, leaving out their proportions."""
+        return mixture.parameters.size
 
-    def penalty(self, parameters: np.ndarray) -> float:
-        """What `update` subtracts from the log-likelihood."""
-        return 0.0
+    def variants(self, parameters: np.ndarray) -> list[np.ndarray]:
+        """A first estimate, and any others that are worth a run from the same classes."""
+        return [parameters]
+
+    def precise(self) -> Self:
+        """The family for figures that are reported, if fitting makes do with rougher densities."""
+        return self
+
+
+class UpdatingFamily(Family):
+    """A family with an M step of its own, which EM and its variants need."""
+
+    @abstractmethod
+    def update(self, parameters: np.ndarray | None, statistics: np.ndarray) -> np.ndarray:
+        """Parameters that fit the statistics no worse; `None` asks for a first estimate."""
+
+    def first_estimate(self, weights: np.ndarray) -> np.ndarray:
+        parts = [self.summarise(weights[:, c], i) for i, c in enumerate(self.rows.chunks)]
+        return self.update(None, np.sum(parts, axis=0))
 
 
 @dataclass(frozen=True)
@@ -65,13 +84,18 @@ class Mixture:
 
 @dataclass(frozen=True)
 class Step:
-    """A mixture, the objective that it reaches, and the sweeps over the rows that it cost."""
+    """A mixture, the objective that it reaches, and the sweeps over the rows that it cost.
+
+    `remaining` is the nats still to gain, from an optimiser that can tell better than the trace
+    of the objective does. It is infinite if the optimiser is stuck short of an optimum.
+    """
 
     mixture: Mixture
     objective: float
     sweeps: int
+    remaining: float | None = None
 
 
 # An optimiser yields ever better steps from a start, for as long as the driver asks. One with a
 # stopping rule of its own, as a stochastic one needs, returns when that is met.
-Optimiser = Callable[[Family, Mixture, np.random.Generator], Iterator[Step]]
+Optimiser = Callable[[Any, Mixture, np.random.Generator], Iterator[Step]]

@@ -8,6 +8,7 @@ import numpy as np
 from ..compositions.rows import Rows
 from .driver import Fit, Search, fit_mixture
 from .em import posterior
+from .family import Family
 
 CRITERIA = ("bic", "icl", "heldout")
 MOST_AUTOMATIC_CLASSES = 12
@@ -30,7 +31,7 @@ class Candidate:
 
 
 def information_criteria(
-    log_likelihood: float, entropy: float, n_parameters: int, rows: float
+    log_likelihood: float, entropy: float, n_parameters: float, rows: float
 ) -> dict[str, float]:
     """BIC, and ICL, which adds twice the entropy of the memberships. Lower is better."""
     bic = -2 * log_likelihood + n_parameters * float(np.log(rows))
@@ -38,10 +39,10 @@ def information_criteria(
 
 
 def compare_classes(
-    rows: Rows, choices: Sequence[int] | None, criterion: str, search: Search
+    family: Family, choices: Sequence[int] | None, criterion: str, search: Search
 ) -> list[Candidate]:
     """Fit each choice or, given none, 1, 2, ... until three in a row bring no improvement."""
-    family = search.family(rows)
+    rows = family.rows
     candidates: list[Candidate] = []
     size, record = float(rows.weights.sum()), np.inf
 
@@ -56,8 +57,8 @@ def compare_classes(
         scores = {}
         if fit is not None:
             scores = {"log_likelihood": fit.log_likelihood, **criteria(fit)}
-            if criterion == "heldout" and (score := _held_out(rows, classes, search)) is not None:
-                scores["heldout"] = score
+            if criterion == "heldout" and (held := held_out(rows, classes, search)) is not None:
+                scores["heldout"] = float(np.average(held, weights=rows.weights))
         candidates.append(Candidate(classes, fit, scores))
         best = min(candidates, key=lambda candidate: candidate.loss(criterion))
         record = best.loss(criterion)
@@ -66,17 +67,16 @@ def compare_classes(
     return candidates
 
 
-def _held_out(rows: Rows, classes: int, search: Search) -> float | None:
-    """Cross-validated log-likelihood per row. Copies of a row always share a fold."""
+def held_out(rows: Rows, classes: int, search: Search) -> np.ndarray | None:
+    """Each row's log-density under a fit without its fold. Copies of a row share a fold."""
     folds = np.random.default_rng(search.seed).permutation(len(rows)) % _FOLDS
-    total = 0.0
+    densities = np.empty(len(rows))
     for fold in np.unique(folds):
         if np.all(folds == fold):
             return None
         fit = fit_mixture(search.family(rows.take(folds != fold)), classes, search)
         if fit is None:
             return None
-        test = rows.take(folds == fold)
-        for chunk, _, densities in posterior(search.family(test), fit.mixture):
-            total += float(densities @ test.weights[chunk])
-    return total / float(rows.weights.sum())
+        parts = posterior(search.family(rows.take(folds == fold)).precise(), fit.mixture)
+        densities[folds == fold] = np.concatenate([part for _, _, part in parts])
+    return densities

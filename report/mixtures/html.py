@@ -3,7 +3,7 @@
 import warnings
 
 from ..page import figure_uri, render_page
-from .plots import plot_class_histograms, plot_criterion, plot_ternary
+from .plots import plot_class_histograms, plot_correlations, plot_criterion, plot_ternary
 from .sections import headline, parameter_section, sections
 from .summary import FitSummary, selection_table
 from .values import row_ids
@@ -26,6 +26,8 @@ def fit_page(summary: FitSummary, title: str = "Mixture fit") -> str:
         blocks = [_block_figures(summary, block) for block in range(len(summary.blocks))]
         compared = len(selection_table(summary.model)) > 1
         criterion = figure_uri(plot_criterion(summary)) if compared else None
+        mapped = range(0 if summary.correlations is None else summary.model.n_components_)
+        heat_maps = [figure_uri(plot_correlations(summary, member)) for member in mapped]
     members = [
         row_ids(summary.memberships.loc[summary.labels == member].iloc[: _MOST_MEMBERS + 1])
         for member in range(summary.model.n_components_)
@@ -39,6 +41,7 @@ def fit_page(summary: FitSummary, title: str = "Mixture fit") -> str:
         parameters=parameter_section(summary),
         blocks=blocks,
         criterion=criterion,
+        heat_maps=heat_maps,
         members=members,
         most_members=_MOST_MEMBERS,
     )

@@ -13,6 +13,7 @@ from .summary import FitSummary, selection_table
 _MOST_POINTS = 4000
 _MOST_TICKS = 24
 _PANELS_ACROSS = 3
+_MOST_ANNOTATED = 9
 
 
 def _colour(member: int) -> Any:
@@ -90,6 +91,64 @@ def plot_ternary(summary: FitSummary, block: int = 0) -> Figure:
         name(label, parse_math=False)
     axes.tick_params(labelsize=8)
     axes.grid(alpha=0.3)
+    return figure
+
+
+def plot_correlations(summary: FitSummary, member: int = 0) -> Figure:
+    """One class's identified correlations, bin against bin, for a copula mixture.
+
+    Small maps print each value and its standard error. In large ones, a dot marks the values
+    that are more than two standard errors from 0.
+
+    >>> from stickbreak.numerics import CopulaDirichlet, CopulaMixture
+    >>> from stickbreak.report import summarise_fit
+    >>> X = CopulaDirichlet([[2, 3], [4, 1, 2]], np.eye(5)).sample(50, rng=0)
+    >>> summary = summarise_fit(CopulaMixture(1, blocks=[2, 3]).fit(X), X)
+    >>> len(plot_correlations(summary).axes[0].texts)
+    6
+    """
+    model: Any = summary.model
+    if summary.correlations is None:
+        raise ValueError(f"only a copula mixture has correlations, and this is a {model.title}")
+    layout = model.layout_
+    owners = np.repeat(np.arange(len(layout.sizes)), layout.sizes)
+    down, across = np.flatnonzero(owners < owners[-1]), np.flatnonzero(owners > 0)
+    values, errors = (
+        np.where(owners[:, None] < owners, matrices[member], np.nan)[down[:, None], across]
+        for matrices in (model.identified_correlations_, model.correlation_standard_errors_)
+    )
+    annotated = max(values.shape) <= _MOST_ANNOTATED
+    cell = min(0.65 if annotated else 0.3, 9 / max(values.shape))
+    figure = Figure(figsize=(3.4 + cell * len(across), 2 + cell * len(down)), layout="compressed")
+    axes = figure.add_subplot()
+    extent = max(np.abs(model.identified_correlations_).max(), 0.2)
+    image = axes.imshow(values, cmap="RdBu_r", vmin=-extent, vmax=extent)
+    figure.colorbar(image, label="identified correlation", shrink=0.85)
+    for i, j in np.argwhere(np.isfinite(values) & annotated):
+        colour = "white" if abs(values[i, j]) > 0.6 * extent else "#1c2530"
+        text = f"{values[i, j]:+.2f}\n±{errors[i, j]:.2f}"
+        axes.text(j, i, text, ha="center", va="center", fontsize=8, color=colour)
+    title = f"class {member} ({model.weights_[member]:.0%})"
+    if not annotated:
+        clear = np.nonzero(np.abs(values) > 2 * errors)
+        axes.scatter(clear[1], clear[0], s=40 * cell, c="#1c2530", ec="white", lw=0.4)
+        title += f"\ndots: over 2 standard errors from 0 (typically ±{np.nanmedian(errors):.2g})"
+    labels = [
+        f"{bin_labels([block.name, ''])[0]}: {label}"
+        for block in layout.blocks
+        for label in bin_labels(block.columns)
+    ]
+    for ticks, rule, shown in (
+        (axes.yaxis, axes.axhline, down),
+        (axes.xaxis, axes.axvline, across),
+    ):
+        ticks.set_ticks(range(len(shown)), [labels[at] for at in shown], parse_math=False)
+        for edge in np.flatnonzero(np.diff(owners[shown])):
+            rule(edge + 0.5, color="white", lw=2)
+    axes.tick_params(labelsize=min(8, 55 * cell), length=0)
+    axes.tick_params("x", labelrotation=90)
+    axes.set_title(title, fontsize=9)
+    axes.spines[:].set_visible(False)
     return figure
 
 

@@ -18,6 +18,7 @@ CRITERION_NAMES = {
     "heldout": "held-out log-likelihood per row",
 }
 _EXAMPLES = 3
+_STRONGEST = 5
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ def headline(summary: FitSummary) -> list[str]:
     chosen = f", chosen by {CRITERION_NAMES[model.criterion]}" * (len(selection_table(model)) > 1)
     return [
         f"{model.title}{'' if model.converged_ else ' (NOT CONVERGED)'}: {classes}{chosen}, "
-        f"on {len(summary.rows):,} rows by {model.algorithm_.upper()}.",
+        f"on {len(summary.rows):,} rows by {_algorithm_name(model.algorithm_)}.",
         f"Log-likelihood {model.log_likelihood_:.4f}. The classes explain "
         f"{_number(explanation.quality, '.1%')} of the variance "
         f"({explanation.distance.capitalize()} distance).",
@@ -46,9 +47,16 @@ def headline(summary: FitSummary) -> list[str]:
 
 def sections(summary: FitSummary) -> list[Section]:
     found = [_blocks(summary), _selection(summary), _classes(summary)]
+    if summary.comparison is not None:
+        found.insert(1, _comparison(summary.comparison))
+    if summary.correlations is not None:
+        found.append(_correlations(summary.correlations))
+    if shared_bins := getattr(summary.model, "shared_bins", None):
+        rows = [[", ".join(columns)] for columns in shared_bins()] or [["none"]]
+        found.append(Section("Shared gammas", ["bins that have one gamma"], rows, ()))
     if summary.algorithms is not None:
         rows = [
-            [str(name).upper(), _number(likelihood, ".2f"), _number(quality, ".1%")]
+            [_algorithm_name(str(name)), _number(likelihood, ".2f"), _number(quality, ".1%")]
             for name, likelihood, quality in summary.algorithms.itertuples()
         ]
         header = ["algorithm", "log-likelihood", "variance explained"]
@@ -71,6 +79,10 @@ def bin_labels(columns: Sequence[str]) -> list[str]:
     start = len(common_prefix(columns))
     labels = [printable(" ".join((column[start:] or column).split())) for column in columns]
     return [label if len(label) <= 24 else label[:21] + "..." for label in labels]
+
+
+def _algorithm_name(name: str) -> str:
+    return "quasi-Newton" if name == "quasi-newton" else name.upper()
 
 
 def _number(value: Any, spec: str) -> str:
@@ -112,6 +124,37 @@ def _selection(summary: FitSummary) -> Section:
     header = ["K", *(CRITERION_NAMES[name] for name in table.columns)]
     caption = "A dash: the rows do not support that many classes." * bool(table.isna().any().any())
     return Section("Number of classes", header, rows, tuple(range(len(header))), caption)
+
+
+def _comparison(table: pd.DataFrame) -> Section:
+    rows = [
+        [
+            str(name),
+            str(classes),
+            _number(likelihood, ".2f"),
+            _number(held_out, ".4f"),
+            f"{behind:.4f} ± {error:.4f}" if behind > 0 else "",
+        ]
+        for name, classes, likelihood, held_out, behind, error in table.itertuples()
+    ]
+    header = ["model", "K", "log-likelihood", "held-out per row", "behind the best"]
+    caption = "Five folds, the same for each model; ± is a standard error. The first is reported."
+    return Section("Models", header, rows, (1, 2, 3, 4), caption)
+
+
+def _correlations(table: Any) -> Section:
+    ranked = table.sort_values("correlation", key=abs, ascending=False)
+    strongest = ranked.groupby("class").head(_STRONGEST).sort_values("class", kind="stable")
+    rows = [
+        [str(member), first, second, f"{value:+.3f} ± {error:.3f}"]
+        for member, first, second, value, error in strongest.itertuples(index=False)
+    ]
+    caption = (
+        "The part of each correlation that shares identify, ± a standard error that takes the "
+        "classes and their alphas as known."
+    )
+    header = ["class", "bin", "other bin", "correlation"]
+    return Section("Strongest correlations", header, rows, (0, 3), caption)
 
 
 def _classes(summary: FitSummary) -> Section:

@@ -1,6 +1,7 @@
 """Everything that is reported about a fit, gathered once for the terminal, JSON and the page."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,13 @@ class FitSummary:
     blocks: list[dict[str, Any]]
     algorithms: pd.DataFrame | None
     notes: list[str]
+    comparison: pd.DataFrame | None = None
+
+    @cached_property
+    def correlations(self) -> pd.DataFrame | None:
+        """The identified correlations, for a model that has them."""
+        table = getattr(self.model, "correlation_table", None)
+        return table and table()
 
     @property
     def labels(self) -> np.ndarray:
@@ -53,6 +61,9 @@ class FitSummary:
             "algorithms": None
             if self.algorithms is None
             else json_records(self.algorithms.reset_index(names="algorithm")),
+            "comparison": None
+            if self.comparison is None
+            else json_records(self.comparison.reset_index()),
             "notes": self.notes,
             "ids": row_ids(self.memberships),
             "labels": self.labels.tolist(),
@@ -66,9 +77,10 @@ def summarise_fit(
     *,
     distance: str = "hellinger",
     with_algorithms: bool = False,
+    comparison: pd.DataFrame | None = None,
     notes: list[str] | None = None,
 ) -> FitSummary:
-    """Describe `model` on the rows that it was fitted to.
+    """Describe `model` on the rows that it was fitted to; `comparison` is from `compare_models`.
 
     >>> from stickbreak.numerics import Dirichlet, DirichletMixture
     >>> X = Dirichlet([2, 3, 5]).sample(50, rng=0)
@@ -85,6 +97,7 @@ def summarise_fit(
         blocks,
         compare_algorithms(model, X, sample_weight, distance=distance) if with_algorithms else None,
         [*_fit_notes(model), *(notes or []), *_block_notes(rows, blocks)],
+        comparison,
     )
 
 
@@ -116,7 +129,9 @@ def _describe_block(rows: Rows, position: int) -> dict[str, Any]:
 def _fit_notes(model: MixtureEstimator) -> list[str]:
     tried, notes = selection_table(model), []
     if not model.converged_:
-        notes.append("THE FIT HAS NOT CONVERGED; raise --max-iter.")
+        stuck = getattr(model, "n_iter_", model.max_iter) < model.max_iter
+        advice = "try another --seed or --algorithm" if stuck else "raise --max-iter"
+        notes.append(f"THE FIT HAS NOT CONVERGED; {advice}.")
     if len(tried) > 1 and model.n_components_ == tried.index.max():
         notes.append(
             f"The best K is the largest tried, {model.n_components_}, so a larger one may score "
@@ -129,7 +144,8 @@ def _fit_notes(model: MixtureEstimator) -> list[str]:
 
 def _block_notes(rows: Rows, blocks: list[dict[str, Any]]) -> list[str]:
     notes = [
-        f"Block {block['name']!r} holds small counts; --counts would model their sampling noise."
+        f"Block {block['name']!r} holds small counts; with --model dirichlet, --counts would "
+        "model their sampling noise."
         for block in blocks
         if block["read_as"] == "counts, as shares" and block["totals"][1] < SMALL_TOTAL
     ]

@@ -1,30 +1,13 @@
 """`table`, `fit` and `predict`, from file to report."""
 
 import io
-import json
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from stickbreak.cli.app import main
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "age_bands_1970_2020.csv"
-
-
-@pytest.fixture
-def run(monkeypatch, capsys, tmp_path):
-    monkeypatch.chdir(tmp_path)
-
-    def command(*arguments, code=0):
-        monkeypatch.setattr("sys.argv", ["stickbreak", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        out, err = capsys.readouterr()
-        assert stop.value.code == code, err
-        return err if code == 2 else json.loads(out) if "--json" in arguments else out
-
-    return command
 
 
 @pytest.fixture

@@ -1,0 +1,1 @@
+"""The densities of Emilion (SDA 2017), derived from gammas by change of variables."""

@@ -5,11 +5,11 @@ import sys
 
 import typer
 
-from . import check, fit, predict, table
+from . import check, fit, hdp, predict, table
 from .conventions import ExitCode
 
 app = typer.Typer(
-    help="Check the bounds in Bayesian nonparametric proofs, and fit Dirichlet mixtures.",
+    help="Check the bounds in Bayesian nonparametric proofs, and fit mixtures.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -19,6 +19,7 @@ app = typer.Typer(
 app.command(context_settings={"ignore_unknown_options": True})(check.check)
 app.command()(table.table)
 app.command()(fit.fit)
+app.command()(hdp.hdp)
 app.command()(predict.predict)
 
 

@@ -116,15 +116,12 @@ def fit(
     as_json: JsonOption = False,
 ) -> None:
     """Cluster a table of histograms with a mixture."""
-    from ..files.atomic import refuse_overwriting
+    from ..files.atomic import check_folder
     from ..files.tables.histograms import prepare_histograms
 
     names, choices = _model_names(model), _class_counts(classes)
     if out is not None:
-        if out.exists() and not out.is_dir():
-            raise ValueError(f"--out needs a folder, but {out} is a file")
-        for name in (*OUTPUTS, *[CORRELATIONS] * ("copula" in names)):
-            refuse_overwriting(out / name, [source.file])
+        check_folder(out, [*OUTPUTS, *[CORRELATIONS] * ("copula" in names)], [source.file])
     data = prepare_histograms(
         source.read(), block, weights=weights, frequencies=frequencies, use_sizes=counts != ["none"]
     )

@@ -34,6 +34,7 @@ def predict(
     """Apply a saved model to a table, matching columns by name."""
     from ..files.atomic import refuse_overwriting
     from ..files.models import load
+    from ..files.tables.groups import prepare_for_groups
     from ..files.tables.histograms import prepare_for_model
     from ..files.tables.writing import with_other_columns
     from ..numerics.mixtures.prediction import find_blocks, without_blocks
@@ -44,10 +45,16 @@ def predict(
     estimator = load(model)
     if "renormalise" in estimator.get_params():
         estimator.set_params(renormalise=renormalise)
+    grouped = hasattr(estimator, "groups_")
+    if grouped and target:
+        raise ValueError("--target needs a model of histograms, and this one is of grouped data")
     table, hidden = source.read(), find_blocks(estimator.layout_, target) if target else []
     if hidden:
         table = without_blocks(table, estimator.layout_, hidden)
-    table, columns, notes = prepare_for_model(table, estimator, hidden)
+    if grouped:
+        table, columns, notes = prepare_for_groups(table, estimator)
+    else:
+        table, columns, notes = prepare_for_model(table, estimator, hidden)
     results, extra = estimator.predict_table(table), {}
     if target:
         shares = estimator.predict_blocks(

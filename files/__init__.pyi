@@ -1,3 +1,4 @@
+from .checkpoints import Checkpoint as Checkpoint
 from .models import load as load
 from .models import save as save
 from .tables.histograms import prepare_histograms as prepare_histograms

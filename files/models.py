@@ -19,6 +19,7 @@ MODELS = {
     "dirichlet-mixture": "DirichletMixture",
     "shared-gamma-mixture": "SharedGammaMixture",
     "copula-mixture": "CopulaMixture",
+    "boosted-hdp-mixture": "BoostedHDPMixture",
 }
 
 

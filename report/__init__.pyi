@@ -1,3 +1,10 @@
+from .grouped.html import groups_page as groups_page
+from .grouped.plots import plot_cluster_count as plot_cluster_count
+from .grouped.plots import plot_clusters as plot_clusters
+from .grouped.plots import plot_group_densities as plot_group_densities
+from .grouped.plots import plot_sharing as plot_sharing
+from .grouped.summary import summarise_groups as summarise_groups
+from .grouped.text import print_groups as print_groups
 from .mixtures.html import fit_page as fit_page
 from .mixtures.plots import plot_class_histograms as plot_class_histograms
 from .mixtures.plots import plot_correlations as plot_correlations

@@ -10,10 +10,10 @@ from .state import (
     CLUSTERS,
     CONCENTRATION,
     DISCOUNT,
+    MOVES,
     NEXT_ROW,
     REST,
     SMALLEST_WEIGHT,
-    SPARE_SLOTS,
     STRENGTH,
     Rows,
     State,
@@ -49,7 +49,8 @@ def assign_rows(rng: np.random.Generator, rows: Rows, state: State) -> bool:
             _whiten_atom(state, group, k, atoms)
             urn[k] = counts[group, k] + concentration * weights[k]
         for row in range(first, stop):
-            if used + SPARE_SLOTS > room:
+            # One slot may go to this row, and one to each split that follows.
+            if used + state.tallies[MOVES] + 2 > room:
                 state.tallies[CLUSTERS], state.tallies[NEXT_ROW] = used, row
                 return False
             old = labels[row]
@@ -80,10 +81,14 @@ def assign_rows(rng: np.random.Generator, rows: Rows, state: State) -> bool:
                 chances[k] = urn[k] * decay(0.5 * (chances[k] - nearest))
                 total += chances[k]
 
-            new, position = 0, rng.random() * total - chances[0]
-            while position >= 0 and new < used:
-                new += 1
-                position -= chances[new]
+            # Most rows stay, so their own cluster is tried first.
+            new, position = old, rng.random() * total - chances[old]
+            if position >= 0:
+                new, chances[old] = 0, 0.0
+                position -= chances[0]
+                while position >= 0 and new < used:
+                    new += 1
+                    position -= chances[new]
             if new == used:
                 new = _open_cluster(rng, state, group, row, used)
                 used = max(used, new + 1)

@@ -128,7 +128,7 @@ def run_chains(
 
 
 def _started(rows: Rows, prior: Prior, plan: Plan) -> list[_Chain]:
-    """Chains with different numbers of clusters, and too many: they merge faster than they split."""
+    """Chains with different numbers of clusters, and too many, as merging is the easier way."""
     most = min(60, 1 + len(rows.centres) // 3)
     sizes = np.geomspace(max(most / 6, 1), most, plan.chains).round().astype(int)
     streams = np.random.default_rng(plan.seed).spawn(plan.chains)
@@ -148,7 +148,7 @@ def _continue(
     stride = min(-(-plan.draws * plan.chains // stored), plan.draws)
     while chain.sweeps < target:
         if chain.sweeps == half:
-            chain.state.guides[:] = chain.state.roots
+            chain.state.tune()
             chain.trace, chain.draws = [], []
         next_stop = half if chain.sweeps < half else half + (len(chain.trace) + 1) * thinning
         sweeps = min(next_stop - chain.sweeps, longest)

@@ -29,7 +29,7 @@ class Mixtures(NamedTuple):
     def add_memberships(
         self, points: np.ndarray, groups: np.ndarray, columns: np.ndarray, totals: np.ndarray
     ) -> np.ndarray:
-        """`log_density`, which also adds each row's chance of atom k to `totals[row, columns[k]]`."""
+        """`log_density`; it adds each row's chance of atom k to `totals[row, columns[k]]`."""
         gaps = np.ascontiguousarray(np.isnan(points))
         filled = np.ascontiguousarray(np.where(gaps, 0.0, points))
         return _log_densities(filled, gaps, groups, self, columns, totals)

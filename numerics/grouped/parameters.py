@@ -8,8 +8,8 @@ from ..sampling.streams import compiled
 from .kernels import draw_gamma, invert_root, square_root_into, visit_atom
 from .state import CLUSTERS, CONCENTRATION, DISCOUNT, REST, STRENGTH, Prior, Rows, State
 
-# The hyperpriors: Gamma(shape, rate), Beta(a, b) and Gamma(shape, rate).
-CONCENTRATION_PRIOR = (1.0, 0.1)
+# The hyperpriors: Lomax(shape, scale), Beta(a, b) and Gamma(shape, rate).
+CONCENTRATION_PRIOR = (2.0, 10.0)
 DISCOUNT_PRIOR = (1.0, 3.0)
 STRENGTH_PRIOR = (2.0, 1.0)
 _CONCENTRATION_STEPS, _PARENT_STEPS = 2, 4
@@ -108,8 +108,8 @@ def _draw_concentration(rng: np.random.Generator, rows: Rows, state: State) -> N
         value = state.process[CONCENTRATION]
         if step:
             value *= math.exp((3 / step) * rng.standard_normal() / math.sqrt(groups + 1))
-        density = CONCENTRATION_PRIOR[0] * math.log(value) - CONCENTRATION_PRIOR[1] * value
-        density += groups * math.lgamma(value)
+        density = math.log(value) + groups * math.lgamma(value)
+        density -= (CONCENTRATION_PRIOR[0] + 1) * math.log1p(value / CONCENTRATION_PRIOR[1])
         for group in range(groups):
             density -= math.lgamma(value + rows.starts[group + 1] - rows.starts[group])
         for k in range(state.tallies[CLUSTERS]):

@@ -34,7 +34,7 @@ def default_prior(rows: Rows, *, full: bool, fixed: np.ndarray) -> Prior:
     prior = Prior(np.diag(guess) * choices[0], choices[0], full, fixed)
     state = start(rng, pilot, prior, min(30, 1 + len(pilot.centres) // 3))
     for _ in range(_STEPS):
-        state.guides[:] = state.roots
+        state.tune()
         roots = []
         for _ in range(_DRAWS_IN_STEP):
             state = advance(rng, pilot, prior, state, _SWEEPS_IN_DRAW)

@@ -61,7 +61,7 @@ def _heaps(counts: np.ndarray) -> np.ndarray:
 
 
 def _heap_width(levels: np.ndarray, counts: np.ndarray, heap: int) -> float:
-    """Wide enough to hold as many other rows as the heap has, up to half the interquartile range."""
+    """Wide enough to hold as many other rows as the heap, up to half the interquartile range."""
     near = slice(max(heap - counts[heap], 0), heap + counts[heap] + 1)
     distances = np.abs(levels[near] - levels[heap])
     order = np.argsort(distances)[1:]

@@ -18,11 +18,7 @@ import numpy as np
 
 # Positions in `State.process` and in `State.tallies`.
 CONCENTRATION, DISCOUNT, STRENGTH, REST = range(4)
-CLUSTERS, NEXT_ROW, FAILURES = range(3)
-
-SPLIT_MERGE_MOVES = 2
-# A sweep pauses while fewer slots than this are free: one for a birth, and one for each split.
-SPARE_SLOTS = SPLIT_MERGE_MOVES + 2
+CLUSTERS, NEXT_ROW, FAILURES, MOVES = range(4)
 # Keeps a weight that underflows inside the domain of log and lgamma.
 SMALLEST_WEIGHT = 1e-200
 
@@ -88,6 +84,11 @@ class State(NamedTuple):
     process: np.ndarray
     tallies: np.ndarray
 
+    def tune(self) -> None:
+        """Fit the split-merge moves to where the chain is. This is for warm-up only."""
+        self.guides[:] = self.roots
+        self.tallies[MOVES] = 1 + self.tallies[CLUSTERS] // 3
+
     def with_room(self) -> "State":
         """The same state with twice the slots."""
         extra = len(self.weights)
@@ -122,5 +123,5 @@ def state_from(
         roots=roots,
         guides=roots.copy(),
         process=np.append(process, share),
-        tallies=np.array([clusters, 0, 0]),
+        tallies=np.array([clusters, 0, 0, 2]),
     )

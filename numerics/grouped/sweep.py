@@ -6,7 +6,7 @@ from ..sampling.streams import compiled
 from .assignments import assign_rows, close_gaps, impute_values
 from .parameters import draw_atoms, draw_covariances, draw_weights, scatter_matrices
 from .split_merge import split_or_merge
-from .state import SPLIT_MERGE_MOVES, Prior, Rows, State, state_from
+from .state import MOVES, Prior, Rows, State, state_from
 
 
 def advance(rng: np.random.Generator, rows: Rows, prior: Prior, state: State, sweeps: int) -> State:
@@ -30,7 +30,7 @@ def _sweep(rng: np.random.Generator, rows: Rows, prior: Prior, state: State, swe
         close_gaps(state)
         impute_values(rng, rows, state)
         scatter = scatter_matrices(rows, prior, state)
-        for _ in range(SPLIT_MERGE_MOVES):
+        for _ in range(state.tallies[MOVES]):
             split_or_merge(rng, rows, prior, state, scatter)
             close_gaps(state)
         draw_covariances(rng, rows, prior, state, scatter)

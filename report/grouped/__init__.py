@@ -1,0 +1,1 @@
+"""A fitted boosted HDP mixture as tables, figures, terminal text and a page."""

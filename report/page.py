@@ -2,6 +2,7 @@
 
 import base64
 import io
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -26,5 +27,8 @@ def render_page(template: str, **values: object) -> str:
 def figure_uri(figure: "Figure") -> str:
     """A figure as the `src` of an image, so that the page needs no other file."""
     buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=130)
+    with warnings.catch_warnings():
+        # A name in a script that the font lacks is still spelt out in the page's tables.
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        figure.savefig(buffer, format="png", dpi=130)
     return "data:image/png;base64," + base64.b64encode(buffer.getvalue()).decode()

@@ -1,7 +1,5 @@
 """A fit as one self-contained page."""
 
-import warnings
-
 from ..page import figure_uri, render_page
 from .plots import plot_class_histograms, plot_correlations, plot_criterion, plot_ternary
 from .sections import headline, parameter_section, sections
@@ -20,14 +18,11 @@ def fit_page(summary: FitSummary, title: str = "Mixture fit") -> str:
     >>> fit_page(summarise_fit(DirichletMixture(1).fit(X), X)).count("<img")
     2
     """
-    with warnings.catch_warnings():
-        # A name in a script that the font lacks is still spelt out in the page's tables.
-        warnings.filterwarnings("ignore", "Glyph .* missing from")
-        blocks = [_block_figures(summary, block) for block in range(len(summary.blocks))]
-        compared = len(selection_table(summary.model)) > 1
-        criterion = figure_uri(plot_criterion(summary)) if compared else None
-        mapped = range(0 if summary.correlations is None else summary.model.n_components_)
-        heat_maps = [figure_uri(plot_correlations(summary, member)) for member in mapped]
+    blocks = [_block_figures(summary, block) for block in range(len(summary.blocks))]
+    compared = len(selection_table(summary.model)) > 1
+    criterion = figure_uri(plot_criterion(summary)) if compared else None
+    mapped = range(0 if summary.correlations is None else summary.model.n_components_)
+    heat_maps = [figure_uri(plot_correlations(summary, member)) for member in mapped]
     members = [
         row_ids(summary.memberships.loc[summary.labels == member].iloc[: _MOST_MEMBERS + 1])
         for member in range(summary.model.n_components_)

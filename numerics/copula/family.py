@@ -2,7 +2,9 @@
 
 import copy
 from collections.abc import Iterator
-from typing import Self
+from functools import partial
+from itertools import cycle
+from typing import Any, Self
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
@@ -16,12 +18,9 @@ from ..mixtures.quasi_newton import SmoothFamily, Solver
 from .correlation import SMALLEST_EIGENVALUE, CrossCorrelations
 from .factor import Copula, Posterior, group_rows, lowest_logs
 from .rules import Rule, fitting_rule, random_rule
+from .shrinkage import Shrinkage, shrink
 
 _SMALLEST_ALPHA = 1e-8
-# Chosen shrinkage is at least this many rows, and at most this many times the rows.
-_LEAST_SHRINKAGE, _MOST_SHRINKAGE = 2.0, 20.0
-# Even without shrinkage, this much keeps the correlation positive definite.
-_BARRIER = 0.05
 # A class this many nats behind the densest keeps Laplace's approximation for the row.
 _IRRELEVANT = 14.0
 
@@ -29,10 +28,8 @@ _IRRELEVANT = 14.0
 class CopulaFamily(SmoothFamily):
     """Parameters are log alpha and then the cross-block correlations.
 
-    Shrinkage λ takes λD (see `CrossCorrelations.distance`) off a class's log-likelihood. For q
-    identified correlations and n rows, taking off (q/2) log(1 + n/λ) as well leaves Laplace's
-    approximation to the likelihood with the correlations integrated out. `shrinkage=None`
-    chooses the λ that maximises it, and the same figure stands for the correlations in BIC.
+    `shrinkage=None` chooses it. Classes with the very same correlations are tied: they stay so,
+    and pay one penalty, so the driver chooses between tied and separate runs by their objective.
     """
 
     def __init__(self, rows: Rows, shrinkage: float | None = None) -> None:
@@ -89,7 +86,10 @@ class CopulaFamily(SmoothFamily):
             slopes = posterior.gradient(rows, rule, shares * weights[member, own, None])
             in_alpha[member, bins] += slopes[0]
             in_matrix[member, bins[:, None], bins] += slopes[1]
-        return np.hstack([alphas * in_alpha, 2 * in_matrix[:, self.cross.first, self.cross.second]])
+        found = np.hstack(
+            [alphas * in_alpha, 2 * in_matrix[:, self.cross.first, self.cross.second]]
+        )
+        return self._pooled(found) if self.are_tied(self._parameters) else found
 
     def first_estimate(self, weights: np.ndarray) -> np.ndarray:
         """Alpha as if the blocks were independent, and the correlation of the central scores."""
@@ -105,23 +105,30 @@ class CopulaFamily(SmoothFamily):
         return parameters
 
     def variants(self, parameters: np.ndarray) -> list[np.ndarray]:
-        """Chosen shrinkage can have one optimum near the estimate and one near independence."""
-        correlations = np.arange(parameters.shape[1]) >= self.cross.width
-        return [parameters, parameters * np.where(correlations, 0.2, 1)]
+        """Chosen shrinkage can have an optimum near independence too, and may tie the classes."""
+        if self._shrinkage is not None:
+            return [parameters]
+        weaker = parameters * np.where(np.arange(parameters.shape[1]) < self.cross.width, 1, 0.2)
+        return [parameters, weaker] + [self._pooled(parameters)] * (len(parameters) > 1)
+
+    def are_tied(self, parameters: np.ndarray) -> bool:
+        entries = parameters[:, self.cross.width :]
+        return len(entries) > 1 and bool(np.all(entries == entries[0]))
 
     def standard_errors(self, mixture: Mixture) -> np.ndarray:
         """Of the identified correlations, as classes by bins by bins."""
         # Squares, because a row whose class is in doubt says less about each class.
         weights = responsibilities(self, mixture) ** 2 * self.rows.weights
-        errors = [
-            self.cross.standard_errors(
-                copula.alpha,
-                self.cross.entries(copula.correlation),
-                self._pair_weights(own),
-                self._central_covariance(copula, own),
+        copulas = self._prepare(mixture.parameters)
+        counts = np.array([self._pair_weights(own) for own in weights]) / self.rows.unit
+        spreads = np.array(list(map(self._central_covariance, copulas, weights)))
+        if self.are_tied(mixture.parameters):
+            counts[:], spreads[:] = (
+                counts.sum(axis=0),
+                np.tensordot(mixture.proportions, spreads, 1),
             )
-            for copula, own in zip(self._prepare(mixture.parameters), weights, strict=True)
-        ]
+        log_alphas, correlations = np.split(mixture.parameters, [self.cross.width], axis=1)
+        errors = map(self.cross.standard_errors, np.exp(log_alphas), correlations, counts, spreads)
         return np.array([self.cross.matrix(entries, diagonal=0) for entries in errors])
 
     def allows(self, parameters: np.ndarray) -> bool:
@@ -138,51 +145,66 @@ class CopulaFamily(SmoothFamily):
             matrix, change = self.cross.matrix(old), self.cross.matrix(change, diagonal=0)
             curved = matrix + change + change @ np.linalg.solve(matrix, change) / 2
             row[width:] = self.cross.standardised(curved)
-        return moved
+        return self._pooled(moved) if self.are_tied(parameters) else moved
 
-    def shrinkage(self, parameters: np.ndarray, size: float) -> tuple[float, float, np.ndarray]:
-        """For one class: λ, the penalty, and its gradient in the correlations."""
-        distance, slopes = self.cross.distance(parameters[self.cross.width :])
-        count, paired = self.cross.identified, size * self.cross.entries(self._pairs).mean()
-        if self._shrinkage is None:
-            best = np.sqrt(paired**2 / 4 + count * paired / max(2 * distance, 1e-100)) - paired / 2
-            strength = max(min(best, _MOST_SHRINKAGE * paired), _LEAST_SHRINKAGE * self.rows.unit)
-        else:
-            strength = max(self._shrinkage, _BARRIER * self.rows.unit)
-        complexity = count / 2 * np.log1p(paired / max(strength, self.rows.unit))
-        return strength, strength * distance + complexity, strength * slopes
+    def shrinkages(self, parameters: np.ndarray, sizes: np.ndarray) -> list[Shrinkage]:
+        """One for each class, or a single one if they are tied."""
+        pairs = zip(parameters[:, self.cross.width :], sizes, strict=True)
+        if self.are_tied(parameters):
+            pairs = [(parameters[0, self.cross.width :], sizes.sum())]
+        share = self.cross.entries(self._pairs).mean() / self.rows.unit
+        return [
+            shrink(self.cross, entries, size * share, self._shrinkage) for entries, size in pairs
+        ]
 
     def penalty(self, parameters: np.ndarray, sizes: np.ndarray) -> tuple[float, np.ndarray]:
-        total, gradient = 0.0, np.zeros_like(parameters)
-        for member, size in enumerate(sizes):
-            _, value, gradient[member, self.cross.width :] = self.shrinkage(
-                parameters[member], size
-            )
-            total += value
-        return total, gradient
+        found, gradient = self.shrinkages(parameters, sizes), np.zeros_like(parameters)
+        gradient[:, self.cross.width :] = [own.gradient * len(found) / len(sizes) for own in found]
+        return self.rows.unit * sum(own.penalty for own in found), self.rows.unit * gradient
 
     def n_parameters(self, mixture: Mixture) -> float:
-        penalty = self.penalty(mixture.parameters, self.sizes(mixture))[0]
-        per_parameter = np.log(max(self.rows.weights.sum(), 2)) / 2
-        chosen = self._shrinkage is None
-        return len(mixture.proportions) * (self.cross.width + chosen) + penalty / per_parameter
-
-    def solver(self, parameters: np.ndarray, size: float, *, complete: bool = False) -> Solver:
-        log_alpha, entries = np.split(parameters, [self.cross.width])
-        counts, strength = size * self._pairs + 1e-3, self.shrinkage(parameters, size)[0]
-        parts = self.cross.information(
-            np.exp(log_alpha), entries, counts, strength, complete=complete
+        found = self.shrinkages(mixture.parameters, self.sizes(mixture))
+        per_parameter = np.log(max(self.rows.weights.sum() / self.rows.unit, 2)) / 2
+        counted = len(mixture.proportions) * self.cross.width + len(found) * (
+            self._shrinkage is None
         )
-        factors = [cho_factor(part + 1e-12 * np.diag(np.diag(part))) for part in parts]
+        return float(counted + sum(own.penalty for own in found) / per_parameter)
 
-        def solve(gradient: np.ndarray) -> np.ndarray:
-            pieces = zip(factors, np.split(gradient, [self.cross.width]), strict=True)
+    def solvers(
+        self, parameters: np.ndarray, sizes: np.ndarray, *, complete: bool = False
+    ) -> list[Solver]:
+        width, unit, found = self.cross.width, self.rows.unit, self.shrinkages(parameters, sizes)
+        strengths = np.resize([own.strength for own in found], len(sizes)) * len(found) / len(sizes)
+        parts = [
+            self.cross.information(
+                np.exp(row[:width]),
+                row[width:],
+                size * self._pairs + 1e-3 * unit,
+                strength * unit,
+                complete=complete,
+            )
+            for row, size, strength in zip(parameters, sizes, strengths, strict=True)
+        ]
+        on_alpha, on_entries = zip(*parts, strict=True)
+        if self.are_tied(parameters):
+            on_entries = [np.mean(on_entries, axis=0)]
+        on_alpha, on_entries = (
+            [cho_factor(part + 1e-12 * np.diag(np.diag(part))) for part in kind]
+            for kind in (on_alpha, on_entries)
+        )
+
+        def solve(factors: Any, gradient: np.ndarray) -> np.ndarray:
+            pieces = zip(factors, np.split(gradient, [width]), strict=True)
             return np.concatenate([cho_solve(*piece, check_finite=False) for piece in pieces])
 
-        return solve
+        return [partial(solve, factors) for factors in zip(on_alpha, cycle(on_entries))]
 
     def concentrations(self, parameters: np.ndarray) -> np.ndarray:
         return self.margins.concentrations(parameters[:, : self.cross.width])
+
+    def _pooled(self, rows: np.ndarray) -> np.ndarray:
+        """A matrix laid out like the parameters, with its correlations averaged over classes."""
+        return np.where(np.arange(rows.shape[1]) < self.cross.width, rows, rows.mean(axis=0))
 
     def _central_covariance(self, copula: Copula, weights: np.ndarray) -> np.ndarray:
         """Of the scores, with what is unobserved at its median, over the rows with both bins."""

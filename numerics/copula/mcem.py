@@ -17,7 +17,7 @@ from .family import CopulaFamily
 
 _FIRST_DRAWS, _MOST_DRAWS = 8, 512
 _CONFIDENCE = 1.28  # A step is taken when it is an ascent with 90% confidence.
-_TOLERANCE = 2e-4  # Nats a row.
+_TOLERANCE = 5e-5  # Nats a row.
 _SHORTEST_STEP = 1 / 16
 
 
@@ -26,7 +26,7 @@ def monte_carlo_em(
 ) -> Iterator[Step]:
     """Ascend with one sample while that is certain, then draw one twice as large."""
     weight = float(family.rows.weights.sum())
-    gains: deque[float] = deque([1e300], maxlen=5)
+    gains: deque[float] = deque([1e300], maxlen=8)
     current, draws, sweeps = start, _FIRST_DRAWS, 0
     objective = expected = np.nan
     while draws <= _MOST_DRAWS:
@@ -92,10 +92,6 @@ class _Sample:
 def _maximisation(family: CopulaFamily, found: Score, gradient: np.ndarray) -> np.ndarray:
     """The M step, as a change of coordinates."""
     sizes = found.sizes + 1e-6 * family.rows.unit
-    steps = [
-        family.solver(parameters, size + family.rows.unit, complete=True)(slopes)
-        for parameters, size, slopes in zip(
-            found.mixture.parameters, sizes, gradient[:, 1:], strict=True
-        )
-    ]
+    solvers = family.solvers(found.mixture.parameters, sizes + family.rows.unit, complete=True)
+    steps = [solve(slopes) for solve, slopes in zip(solvers, gradient[:, 1:], strict=True)]
     return np.column_stack([np.log(sizes / family.sizes(found.mixture)), steps])

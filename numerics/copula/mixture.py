@@ -22,7 +22,7 @@ class CopulaMixture(DependentMixture):
 
     The settings are those of `MixtureEstimator`, with `algorithm` "quasi-newton" or "mcem".
     `shrinkage` is the number of imagined rows with independent blocks that each class gets;
-    "auto" chooses it for each class by marginal likelihood.
+    "auto" chooses it by marginal likelihood, and also whether the classes share one matrix.
 
     Attributes:
         weights_, alphas_, log_likelihood_, selection_: As in `DirichletMixture`.
@@ -31,6 +31,7 @@ class CopulaMixture(DependentMixture):
             so interpret `identified_correlations_` instead.
         identified_correlations_, correlation_standard_errors_: Class by bin by bin.
         shrinkage_: What each class got.
+        tied_: Whether several classes share one matrix.
 
     >>> sigma = np.eye(4)
     >>> sigma[0, 2] = sigma[2, 0] = sigma[1, 3] = sigma[3, 1] = 0.8
@@ -85,6 +86,10 @@ class CopulaMixture(DependentMixture):
     def identified_correlations_(self) -> np.ndarray:
         return np.array([law.identified_correlation for law in self.components_])
 
+    @property
+    def tied_(self) -> bool:
+        return self.n_components_ > 1 and not np.ptp(self.correlations_, axis=0).any()
+
     def correlation_table(self) -> pd.DataFrame:
         """The identified correlations and their standard errors, a row for each class and pair."""
         cross, columns = CrossCorrelations(self.layout_.sizes), np.array(self.layout_.columns)
@@ -101,12 +106,13 @@ class CopulaMixture(DependentMixture):
         return super().describe_parameters() | {
             "identified_correlations": self.identified_correlations_.tolist(),
             "correlation_standard_errors": self.correlation_standard_errors_.tolist(),
+            "tied": self.tied_,
             "shrinkage": self.shrinkage_.tolist(),
         }
 
     def to_state(self) -> dict[str, Any]:
         state = super().to_state() | {"correlations": self.correlations_.tolist()}
-        del state["identified_correlations"]
+        del state["identified_correlations"], state["tied"]
         return state
 
     def _family(self, rows: Rows) -> CopulaFamily:
@@ -132,8 +138,8 @@ class CopulaMixture(DependentMixture):
         self._store_alphas(alphas)
         self._build([cross.matrix(row) for row in entries])
         self.correlation_standard_errors_ = family.standard_errors(self._mixture())
-        chosen = map(family.shrinkage, parameters, family.sizes(self._mixture()))
-        self.shrinkage_ = np.array([strength for strength, _, _ in chosen])
+        chosen = family.shrinkages(parameters, family.sizes(self._mixture()))
+        self.shrinkage_ = np.resize([own.strength for own in chosen], len(parameters))
 
     def _restore(self, state: dict[str, Any]) -> None:
         super()._restore(state)

@@ -26,8 +26,8 @@ class SmoothFamily(Family):
     """A family whose statistics are the gradient of each class's weighted log-likelihood."""
 
     @abstractmethod
-    def solver(self, parameters: np.ndarray, size: float) -> Solver:
-        """Multiplication by a guess at the inverse information of one class of this weight."""
+    def solvers(self, parameters: np.ndarray, sizes: np.ndarray) -> list[Solver]:
+        """For classes of these weights, multiplication by a guess at each inverse information."""
 
     @abstractmethod
     def allows(self, parameters: np.ndarray) -> bool:
@@ -76,7 +76,7 @@ def penalised(family: SmoothFamily, at: Score, sizes: np.ndarray) -> tuple[float
 def preconditioner(family: SmoothFamily, mixture: Mixture) -> Solver:
     """The family's solvers side by side, in the coordinates of `penalised`."""
     sizes = family.sizes(mixture) + family.rows.unit
-    solvers = [family.solver(*pair) for pair in zip(mixture.parameters, sizes, strict=True)]
+    solvers = family.solvers(mixture.parameters, sizes)
 
     def solve(gradient: np.ndarray) -> np.ndarray:
         steps = [solver(row[1:]) for solver, row in zip(solvers, gradient, strict=True)]

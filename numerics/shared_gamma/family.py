@@ -79,7 +79,10 @@ class SharedGammaFamily(SmoothFamily):
         alphas = self.split(parameters)[1]
         return bool(alphas.min() > SMALLEST_ALPHA and alphas.max() < 2 * LARGEST_CONCENTRATION)
 
-    def solver(self, parameters: np.ndarray, size: float) -> Solver:
+    def solvers(self, parameters: np.ndarray, sizes: np.ndarray) -> list[Solver]:
+        return list(map(self._solver, parameters, sizes))
+
+    def _solver(self, parameters: np.ndarray, size: float) -> Solver:
         pattern, alpha = self.split(parameters)
         information = np.diag((1 + 1e-11) * alpha**2 * zeta(2, alpha))
         for tree in pattern.trees():

@@ -132,6 +132,8 @@ def _fit_notes(model: MixtureEstimator) -> list[str]:
         stuck = getattr(model, "n_iter_", model.max_iter) < model.max_iter
         advice = "try another --seed or --algorithm" if stuck else "raise --max-iter"
         notes.append(f"THE FIT HAS NOT CONVERGED; {advice}.")
+    if getattr(model, "tied_", False):
+        notes.append("The classes share one correlation matrix: separate ones did no better.")
     if len(tried) > 1 and model.n_components_ == tried.index.max():
         notes.append(
             f"The best K is the largest tried, {model.n_components_}, so a larger one may score "

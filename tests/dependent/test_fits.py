@@ -47,6 +47,17 @@ def test_classes_that_differ_only_in_correlation(copula):
     assert model.identified_correlations_[:, 0, 2] == pytest.approx([0.425, -0.425], abs=0.06)
 
 
+def test_classes_with_one_correlation_are_tied(copula, law):
+    other = copula([[9, 2, 1], [6, 1, 1, 5]], [(0, 3, 0.6), (1, 4, -0.5), (2, 5, 0.3)])
+    X = np.vstack([law.sample(300, rng=0), other.sample(200, rng=1)])
+    model = CopulaMixture(2, blocks=[3, 4], random_state=0).fit(X)
+    assert model.tied_
+    errors = model.identified_correlations_[1] - other.identified_correlation
+    assert np.all(np.abs(errors) <= 4 * model.correlation_standard_errors_[1])
+    scaled = clone(model).fit(X, sample_weight=np.full(len(X), 1 / len(X)))
+    assert scaled.correlations_ == pytest.approx(model.correlations_, abs=0.02)
+
+
 @pytest.mark.parametrize(("strength", "gain"), [(0, -0.02), (0.35, 0.4)])
 def test_shrinkage_fits_twenty_bins_on_two_hundred_rows(copula, strength, gain):
     law = copula([np.linspace(1, 6, 20)] * 2, [(i, 20 + i, strength) for i in range(20)])

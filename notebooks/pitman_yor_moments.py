@@ -27,7 +27,7 @@ alpha, theta, F = sympy.symbols("alpha theta F")
 moment = py_moment(alpha, theta, [2], [F])
 by_the_urn = ((1 - alpha) * F + (theta + alpha) * F**2) / (theta + 1)
 domain = ["0 < alpha < 1", "theta > 0", "0 < F < 1"]
-assert check(Claim(sympy.Eq(moment, by_the_urn), where=domain)).verdict == "proved"
+assert check(Claim(sympy.Eq(moment, by_the_urn, evaluate=False), where=domain)).verdict == "proved"
 sympy.factor(moment)
 
 # %% [markdown]
@@ -102,4 +102,4 @@ plt.show()
 
 # %%
 cost = Claim("rf(1 - alpha, n - 1) >= 1 - alpha", ["0 < alpha < 1", "n >= 1"], integers=["n"])
-check(cost).verdict
+print(check(cost).verdict)

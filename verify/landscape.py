@@ -14,8 +14,10 @@ from .domain import some_point
 from .families.cases import Cases
 from .growth.eventual import substituted
 from .kernel.balls import Point, is_moderate
-from .kernel.facts import POSITIVE
-from .kernel.terms import Term, number
+from .kernel.facts import POSITIVE, Fact
+from .kernel.region import region_of
+from .kernel.simplification import simplify
+from .kernel.terms import Term, call, fresh_symbol, number
 from .problem import Problem, as_fraction
 from .proof.search import Prover
 from .result import Result, Undecided, Values
@@ -146,11 +148,18 @@ def _towards_limit(problem: Problem, witness: Values, prover: Prover) -> Landsca
     values = {v: number(point.values[v]) for v in side.parameters}
     fixed = side.fixed_at(point)
     for setting, sequences in islice(side.paths(*fixed), 1) if fixed else ():
-        exponents = [0.3 * 1000 ** (k / 79) for k in range(80)]
-        left, _, right = substituted(substituted(side.comparisons[0], sequences), values)
-        points = [Point({setting.t: fmpq(round(10**exponent))}) for exponent in exponents]
-        sizes = [[abs(arb(p.value(term, 4096))) for term in (left, right)] for p in points]
-        ratios = [float((top / bottom).log()) / math.log(10) for top, bottom in sizes]
+        # In terms of log10(t) the plot can go far enough to show a late crossing.
+        exponents, size = [0.5 * 1e8 ** (k / 119) for k in range(120)], fresh_symbol("size")
+        far = values | {setting.t: call("exp", size * call("log", number(10)))}
+        left, _, right = substituted(substituted(side.comparisons[0], sequences), far)
+        region = region_of([Fact(size, POSITIVE)])
+        gap = simplify(call("log", call("abs", left)) - call("log", call("abs", right)), region)
+        points = (Point({size: number(Fraction(exponent)).value}) for exponent in exponents)
+        logarithms = (arb(point.value(gap, 2048)) for point in points)
+        ratios = [
+            float(x) / math.log(10) if x.rad() < 1e-3 * (1 + abs(x)) else math.nan
+            for x in logarithms
+        ]
         name = f"log10({setting.shown(setting.t)})"
         held = {
             v.name: as_fraction(x.value)

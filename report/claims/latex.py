@@ -65,12 +65,12 @@ def with_formulas(text: str, plain: Callable[[str], str], formula: Callable[[str
 
 def _name(name: str) -> str:
     if not re.fullmatch(r"[^\W_]+(_[^\W_]+)?", name):
-        return rf"\mathit{{{escaped(name)}}}"
+        return rf"\mathrm{{{escaped(name)}}}"
     head, underscore, tail = name.partition("_")
     head = {"eps": "varepsilon", "epsbar": "varepsilonbar"}.get(head, head)
     latex = sympy.latex(sympy.Symbol(head + underscore + tail))
     if re.fullmatch("[A-Za-z]{3,}", head) and latex.startswith(head):
-        return rf"\mathit{{{escaped(name)}}}"
+        return rf"\mathrm{{{escaped(name)}}}"
     return latex
 
 

@@ -20,10 +20,10 @@ from ...verify.result import (
 )
 
 MEANINGS = {
-    "proved": "sound rules and exact or ball arithmetic cover the whole domain",
+    "proved": "exact or ball arithmetic covers the whole domain",
     "derived": "follows by checked steps from the cited results",
     "cited": "taken from the literature, unchecked",
-    "supported": "simulation agrees, or finitely many cases are proved; not a proof",
+    "supported": "simulation agrees, or some cases are proved; not a proof",
     "undecided": "neither proved nor refuted",
     "contradicted": "simulation disagrees",
     "refuted": "certainly false, at an exact witness or by a proved order",
@@ -93,6 +93,8 @@ def evidence_rows(result: Result) -> Iterator[tuple[str, str]]:
         yield from zip(("left", "right"), map(side_text, evidence.sides), strict=False)
         if evidence.miss:
             yield "miss", "none: the sides are equal" if evidence.miss == "0" else evidence.miss
+    if isinstance(evidence, Supported) and evidence.proved_cases:
+        yield "cases", "; ".join(map(point_text, evidence.proved_cases[:40]))
     if isinstance(evidence, Derived | Cited):
         for citation in evidence.cited:
             yield "cites", f"`{citation.statement}` ({citation.source})"

@@ -57,9 +57,7 @@ def test_json_keeps_the_good_claims_beside_a_bad_one(tmp_path):
 def test_reports_escape_users_text_and_spare_the_input(tmp_path):
     path, page, tex = tmp_path / "a.toml", tmp_path / "a.html", tmp_path / "a.tex"
     text = r"<script>alert(1)</script> \input{x} `\write18` [red]"
-    path.write_text(
-        f"[[claim]]\nid = '{text}'\nnote = '{text}'\nstatement = 'log(x) <= x - 1'\nwhere = ['x > 0']"
-    )
+    path.write_text(f"[[claim]]\nid = '{text}'\nnote = '{text}'\nstatement = 'exp(x) >= 1 + x'")
     done = run(path, "--report", page, "--latex", tex)
     html = page.read_text()
     assert done.returncode == 0 and "[red]" in done.stdout

@@ -161,3 +161,12 @@ def test_enclosures_hold_the_true_values(oracle, name):
                 }
                 low, high = enclose(term, box)
                 assert not (low > true or high < true), (point, below, above)
+
+
+@pytest.mark.parametrize("x", [10, 2_900, 3_001, 3_200, 7_000])
+def test_incomplete_gamma_with_a_large_shape(oracle, x):
+    a, y = symbol("a"), symbol("y")
+    value = Point({a: fmpq(6_001, 2), y: fmpq(x)}).value(call("gammainc", a, y))
+    with ctx.workprec(200):
+        true = arb(mp.nstr(oracle.value(f"gammainc(6001/2, {x})"), 55)) * arb(1, 1e-50)
+        assert arb(value).overlaps(true) and arb(value).rel_accuracy_bits() > 50

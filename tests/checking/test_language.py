@@ -96,9 +96,8 @@ def test_sides_round_trip_through_sympy():
 
 def test_one_bad_claim_leaves_the_others(tmp_path):
     path = tmp_path / "a.toml"
-    path.write_text(
-        '[[claim]]\nstatement = "x >"\n[[claim]]\nstatement = "x^2 >= 0"\n[[claim]]\nstatement = "1 > 0"\nwere = []'
-    )
+    claims = [f'[[claim]]\nstatement = "{text}"\n' for text in ("x >", "x^2 >= 0", "1 > 0")]
+    path.write_text("".join(claims) + "were = []")
     first, second, third = read_entries(path)
     assert (
         isinstance(first, BadClaim) and second.id == "a-2" and "did you mean where" in third.message

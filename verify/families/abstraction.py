@@ -145,6 +145,21 @@ class Abstraction:
             if self.indices_in(fact.term) == {index} and fact.signs != NONZERO:
                 yield Fact(self._total(fact.term, length), fact.signs)
 
+    def entry_by_entry(self, term: Term) -> Term | None:
+        """What the term is the average of, if it is linear in sums over vectors of one length."""
+        sums = {v: self.meaning[v] for v in term.free if self.meaning.get(v, v).calls("sum")}
+        ranges = {total.args[2:] for total in sums.values()}
+        parts = collect(term, lambda base: not base.free.isdisjoint(sums))
+        if len(ranges) != 1 or self.indices_in(term) or not parts.keys() <= {*sums, ONE}:
+            return None
+        first, length = ranges.pop()
+        if first is not ONE or length not in self.index_of:
+            return None
+        bodies = {
+            v: substitute(s.args[0], {s.args[1]: self.index_of[length]}) for v, s in sums.items()
+        }
+        return substitute(term, {v: self.scalar(body) * length for v, body in bodies.items()})
+
     def index_facts(self, term: Term) -> list[Fact]:
         ranges = (
             index_range(i, ONE, length) for length, i in self.index_of.items() if i in term.free

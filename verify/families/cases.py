@@ -57,16 +57,31 @@ class Cases:
                     problem.comparisons  # noqa: B018 - raises if a value is still missing
                     yield problem
             except NeedsValue as need:
-                variable = next((v for v in in_order(need.args[0].free) if v.whole), None)
-                if variable is None:
-                    raise
-                low = self._region(fixed).enclosure(variable).low
-                self._has_gaps |= not is_moderate(low)
-                first = int(rational_near(low).ceil()) if is_moderate(low) else 0
+                variable = _integer_in(need)
+                first = self._least(variable, fixed)
                 heapq.heappush(queue, (size, next(order), fixed, variable, first))
             except Undefined:
                 self._has_gaps = True
         self.is_exhausted = not self._has_gaps
+
+    def large(self, size: int) -> Problem | None:
+        """A case whose first integer exceeds its least value by `size`, and the others do not."""
+        fixed: dict[str, Fraction] = {}
+        while True:
+            self.prover.deadline.check()
+            try:
+                problem = Problem(self.claim, fixed)
+                return problem if problem.comparisons else None
+            except NeedsValue as need:
+                variable = _integer_in(need)
+                fixed[variable.name] = Fraction(self._least(variable, fixed) + size * (not fixed))
+            except ArithmeticError:
+                return None
+
+    def _least(self, variable: Term, fixed: Values) -> int:
+        low = self._region(fixed).enclosure(variable).low
+        self._has_gaps |= not is_moderate(low)
+        return int(rational_near(low).ceil()) if is_moderate(low) else 0
 
     def _region(self, fixed: Values) -> Region:
         """What the conditions say of the integers, given the values so far."""
@@ -80,3 +95,10 @@ class Cases:
             self._regions[shape] = region.around(frozenset(v for v in region.free if v.whole))
         region = self._regions[shape]
         return region.at({v: number(fixed[v.name]) for v in region.free if v.name in fixed})
+
+
+def _integer_in(need: NeedsValue) -> Term:
+    for variable in in_order(need.args[0].free):
+        if variable.whole:
+            return variable
+    raise need

@@ -15,6 +15,7 @@ from ..kernel.region import Region
 from ..kernel.simplification import simplify
 from ..kernel.terms import Term, call, fresh_symbol, opened, substitute
 from ..kernel.translation import Translator, Vector
+from ..proof.forms import logarithmic_forms
 from ..proof.goal import DEAR, USUAL, Goal
 from ..proof.narration import methods_of
 from ..proof.search import Prover
@@ -92,10 +93,24 @@ class Derivation:
             self._defined(translator, self.region)
             region = self.region.given(*self._support(step, relation))
             for fact, sides in stated:
-                methods.append(self._prove(self._fact(fact), region, "it"))
+                methods.append(
+                    self._entry_by_entry(fact) or self._prove(self._fact(fact), region, "it")
+                )
                 self._learn([self._fact(fact), *self._in_logarithms(fact, relation, sides)])
         reason = f"by {step.by}" if step.by else ", ".join(dict.fromkeys(methods))
         self.lines.append(ProofLine(0, step.statement, (), reason))
+
+    def _entry_by_entry(self, fact: Fact) -> str | None:
+        """With no steps to go on, see whether a comparison of sums or products holds termwise."""
+        if self.claim.steps or self.results or self.setting or not fact.is_inequality:
+            return None
+        term = simplify(fact.term, self.region)
+        for form in (term, *logarithmic_forms(term, self.region)):
+            if entry := self.scalars.entry_by_entry(form):
+                region = self.region.given(*self.scalars.index_facts(entry))
+                if self.prover.shows(Fact(entry, fact.signs), region, 2 * DEAR):
+                    return "it holds entry by entry"
+        return None
 
     def _in_logarithms(
         self, fact: Fact, relation: Relation, sides: tuple[Term, Term]
@@ -193,7 +208,7 @@ class Derivation:
         return facts
 
     def _refuse_restatement(self, step: Step, facts: list[Fact]) -> None:
-        """A result that gives the claim just as it stands, or is equivalent to it, is the claim."""
+        """A result that is equivalent to the claim on its domain is the claim."""
         translator = self.scalars.translator()
         claimed = [
             self._fact(f)
@@ -205,8 +220,10 @@ class Derivation:
             region = self.domain.given(*premises)
             return all(self.prover.shows(fact, region, USUAL) for fact in conclusions)
 
-        renamed = all(node.kind == "name" for node in self._arguments(step).values())
-        if implies(facts, claimed) and (renamed or implies(claimed, facts)):
+        weak = [
+            Fact(fact.term, fact.signs | NULL) if fact.is_inequality else fact for fact in facts
+        ]
+        if implies(facts, claimed) and any(implies(claimed, [fact]) for fact in weak):
             raise Gap(f"{step.by} only restates the claim")
 
 

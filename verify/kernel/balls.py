@@ -1,8 +1,8 @@
 """Values at a point: exact where they are rational, else Arb balls. NaN means "not known"."""
 
+import math
 from collections.abc import Callable, Mapping
 from functools import partial
-from math import factorial
 from typing import overload
 
 from flint import arb, ctx, fmpq
@@ -18,6 +18,7 @@ _MAX_SUMMANDS = 3_000
 _MAX_EXACT_BITS = 4_000
 # Arb's hypergeometric series take about as many terms as these shapes are large.
 _MAX_SHAPE = 20_000
+_LARGE_SHAPE = 50
 
 
 def _polygamma(order: int, x: arb) -> arb:
@@ -25,15 +26,25 @@ def _polygamma(order: int, x: arb) -> arb:
         return NAN
     if order <= 0:
         return x.lgamma() if order else x.digamma()
-    return (-1) ** (order + 1) * factorial(order) * arb(order + 1).zeta(x)
+    return (-1) ** (order + 1) * math.factorial(order) * arb(order + 1).zeta(x)
 
 
 def _gammainc(a: arb, x: arb) -> arb:
     if not (0 < a < _MAX_SHAPE and x >= 0):
         return NAN
-    if x > a + 1:
+    if x > (2 * a + 30 if a > _LARGE_SHAPE else a + 1):
         return 1 - x.gamma_upper(a, regularized=1)
-    return x if x.is_zero() else x.gamma_lower(a, regularized=1)
+    if x.is_zero() or not a > _LARGE_SHAPE:
+        return x if x.is_zero() else x.gamma_lower(a, regularized=1)
+    # For a large shape Arb can take a minute, so sum DLMF 8.7.1 and bound its tail geometrically.
+    term = series = arb(1)
+    length = int(max(0, float(x - a)) + 2 * math.sqrt(float(x) * ctx.prec)) + ctx.prec // 2
+    for k in range(1, length):
+        term *= x / (a + k)
+        series += term
+    ratio = x / (a + length)
+    tail = arb(0).union(term * ratio / (1 - ratio)) if ratio < 1 else NAN
+    return (a * x.log() - x - (a + 1).lgamma()).exp() * (series + tail)
 
 
 def _betainc(a: arb, b: arb, x: arb) -> arb:

@@ -150,13 +150,17 @@ class Region:
         facts, layers, left = self.facts, [], set(self.free)
 
         def difficulty(variable: Term) -> tuple:
-            solved = [self.solve(fact, variable) for fact in facts if variable in fact.term.free]
+            solved = [self.solve(fact, variable) for fact in mentions.get(variable, ())]
             sides = [bound.side for bounds in solved for bound in bounds]
             pinned = any(len(bounds) == 2 for bounds in solved)
             pairs = sides.count(1) * sides.count(-1)
             return solved.count(()), not pinned, variable.whole, pairs, -variable.serial
 
         while left:
+            mentions: dict[Term, list[Fact]] = {}
+            for fact in facts:
+                for variable in fact.term.free:
+                    mentions.setdefault(variable, []).append(fact)
             variable = min(left, key=difficulty)
             left.remove(variable)
             bounds = tuple(bound for fact in facts for bound in self.solve(fact, variable))

@@ -175,7 +175,7 @@ def _onto_half_line(
     variables = list(context.gens())
     t = variables[position]
     if low is None or high is None:
-        variables[position] = t + low if low is not None else -t + high
+        variables[position] = t + low if low is not None else -t + (high or 0)
         return p.compose(*variables)
     # x = (low + high t)/(1 + t), times a power of 1 + t.
     degree, result = int(p.degrees()[position]), p * 0

@@ -7,7 +7,7 @@ from flint import fmpq
 from ...theory.functions import FUNCTIONS
 from ..kernel.facts import NONNEGATIVE, NONZERO, NULL, POSITIVE, Fact
 from ..kernel.polynomials import factor
-from ..kernel.terms import CALL, Term, factors, in_order, number, substitute, subterms
+from ..kernel.terms import CALL, Term, factors, in_order, number, substitute, subterms, summands
 from ..kernel.translation import conditions
 from ..search.points import sampled_signs
 from .algebra import by_sign_of
@@ -63,7 +63,10 @@ def split_at_turning_points(goal: Goal) -> Iterator[Reduction]:
         for cut, cost in _factor_cuts(goal, variable):
             solvable = any(goal.region.solve(Fact(cut, NULL), v) for v in cut.free)
             if solvable and cut not in cuts and -cut not in cuts and _changes_sign(cut, goal):
-                cuts[cut] = cost
+                special = any(
+                    p.kind is CALL and p.name not in ("exp", "log", "pi") for p in subterms(cut)
+                )
+                cuts[cut] = cost + USUAL * special
     for variable in in_order(goal.term.free):
         bounds = goal.region.bounds(variable)
         for a, b in ((a, b) for i, a in enumerate(bounds) for b in bounds[:i] if a.side == b.side):
@@ -97,6 +100,11 @@ def _factor_cuts(goal: Goal, variable: Term) -> Iterator[tuple[Term, int]]:
     for rank, (_, slope) in enumerate(ranked_slopes(goal, variable)):
         for base, _ in factors(core(slope, goal.region))[1]:
             yield base, CHEAP if rank == 0 else USUAL
+            calls = [
+                part for part, _ in summands(base) if part.kind is CALL and len(part.args) == 1
+            ]
+            if len(calls) == len(summands(base)) == 2 and calls[0].name == calls[1].name:
+                yield calls[0].args[0] - calls[1].args[0], CHEAP
     for divisor in divisors(core(goal.term, goal.region), variable):
         for base, _ in factors(factor(divisor))[1]:
             yield base, USUAL

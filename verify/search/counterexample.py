@@ -20,6 +20,7 @@ from .simple_points import roundings, simple_points, simplest, with_value
 
 _PRECISIONS = (96, 384, 2048)
 _MAX_TIES = 60
+_SHRINKING_SECONDS = 0.25
 
 
 class _Found(Exception):
@@ -92,7 +93,8 @@ class Hunt:
             if self.facts:
                 stage()
         except _Found as found:
-            return refutation(self.problem, simplest(self.layers, found.args[0], self._fails), name)
+            point = simplest(self.layers, found.args[0], self._fails, Deadline(_SHRINKING_SECONDS))
+            return refutation(self.problem, point, name)
         except OutOfTime:
             pass
         return None

@@ -37,6 +37,8 @@ class Descent:
             proposals = [[MAX_COORDINATE * s * (0.3 + 0.7 * s * s)] for s in sorted(steps, key=abs)]
         else:
             proposals = [c for stream in self._streams for c in islice(stream, count // 2)]
+            # In many dimensions, random points never have all their entries alike.
+            proposals[:0] = [[c] * len(self.layers) for c in (0, 2, -2, 3, -3) if count]
         for coordinates in proposals:
             deadline.check()
             self._seen.append((self.value(coordinates, bits=20), coordinates))

@@ -7,6 +7,7 @@ from itertools import count
 
 from flint import fmpq
 
+from ..budget import Deadline
 from ..kernel.balls import Point
 from ..kernel.region import Layer
 from ..problem import as_fraction
@@ -24,7 +25,8 @@ def _choices(layer: Layer, earlier: Point) -> list[fmpq]:
         extra += [extra[0] + (extra[1] - extra[0]) * fmpq(k, 4) for k in (2, 1, 3)]
     elif extra:
         extra += [extra[0] + step * (1 if high is None else -1) for step in (1, 2, 10)]
-    values = [*values[:3], *extra[:1], *values[3:6], *extra[1:], *values[6:]]
+    lead = 3 if len(values) > 4 else 0
+    values = [*values[:lead], *extra[:1], *values[lead:6], *extra[1:], *values[6:]]
     excluded = [earlier.value(bound.value) for bound in layer.bounds if bound.strict]
     kept = (v for v in values if (v.q == 1 or not layer.variable.whole) and v not in excluded)
     return list(dict.fromkeys(kept))
@@ -63,13 +65,17 @@ def _complexity(value: fmpq) -> tuple[float, int]:
     )
 
 
-def simplest(layers: Sequence[Layer], point: Point, works: Callable[[Point], bool]) -> Point:
+def simplest(
+    layers: Sequence[Layer], point: Point, works: Callable[[Point], bool], deadline: Deadline
+) -> Point:
     """Shrink a point that works, one variable at a time."""
     for _ in range(2):
         for position, layer in enumerate(layers):
             current = point.values[layer.variable]
             options = [*_choices(layer, point)[:8], *roundings(current)]
             for value in sorted(dict.fromkeys(options), key=_complexity):
+                if deadline.left < 0:
+                    return point
                 if _complexity(value) >= _complexity(current):
                     break
                 if value.q == 1 or not layer.variable.whole:

@@ -73,6 +73,7 @@ class Simulation:
         self.claim, self.rng = claim, np.random.default_rng(seed)
         self.intervals = 0
         self.intervals_found: dict[Term, Interval] = {}
+        self.last_margin = math.inf
         self.leans_against = False
         """Whether some undecided trial fell on the wrong side by more than chance makes usual."""
 
@@ -119,6 +120,10 @@ class Simulation:
             if holds is not None or 4 * size > most_draws or deadline.left < 0:
                 break
         self.intervals_found |= known | box
+        means = {q: arb(e.log_scale).exp() * float(draws[q].mean()) for q, e in estimators.items()}
+        self.last_margin = _margin(
+            problem, known | {q: Interval.around(m) for q, m in means.items()}
+        )
         if holds is None:
             loose = {q: _interval(estimators[q], draws[q], 1.0) for q in estimators}
             self.leans_against |= _holds(problem, known | loose) is False
@@ -145,6 +150,16 @@ def _interval(estimator: Estimator, draws: np.ndarray, error_rate: float) -> Int
     scale = Interval.around(arb(estimator.log_scale).exp() * arb(1, _ROUNDING))
     ends = (arb(x) if math.isfinite(x) else INFINITY * math.copysign(1, x) for x in (low, high))
     return Interval(*ends).times(scale)
+
+
+def _margin(problem: Problem, box: dict[Term, Interval]) -> float:
+    """The logarithm of the sides' ratio, negative if it goes against an inequality."""
+    margins = []
+    for comparison in (c for c in problem.comparisons if c.fact.is_inequality):
+        terms = (comparison.fact.term, comparison.left, comparison.right)
+        gap, left, right = (enclose(term, dict(box)).ball for term in terms)
+        margins.append(math.copysign(float((abs(left) / abs(right)).log()), float(gap)))
+    return min((margin for margin in margins if math.isfinite(margin)), default=math.inf)
 
 
 def _holds(problem: Problem, box: dict[Term, Interval]) -> bool | None:

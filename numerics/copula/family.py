@@ -1,6 +1,7 @@
 """The copula model for the fitting driver: model 1's likelihood times the copula factor."""
 
 import copy
+import warnings
 from collections.abc import Iterator
 from functools import partial
 from itertools import cycle
@@ -23,6 +24,8 @@ from .shrinkage import Shrinkage, shrink
 _SMALLEST_ALPHA = 1e-8
 # A class this many nats behind the densest keeps Laplace's approximation for the row.
 _IRRELEVANT = 14.0
+# Each zero adds an axis to the integral, and its censoring is no more exact than this.
+_TOLERANCE_WITH_ZEROS = 5e-3
 
 
 class CopulaFamily(SmoothFamily):
@@ -37,7 +40,7 @@ class CopulaFamily(SmoothFamily):
         refuse_counts(rows.layout)
         self.cross = CrossCorrelations(rows.layout.sizes)
         self.margins = DirichletFamily(rows)
-        self.largest_gap = 0.0
+        self._refines = False
         self._shrinkage = shrinkage
         self._groups = [group_rows(rows, chunk) for chunk in rows.chunks]
         self._lowest = lowest_logs([g for part in self._groups for g in part], self.cross.width)
@@ -48,9 +51,9 @@ class CopulaFamily(SmoothFamily):
         self._pending: list[tuple[int, Posterior, np.ndarray, Rule, np.ndarray]] = []
 
     def precise(self, tolerance: float | None = None) -> Self:
-        """Refines each row's integral; `largest_gap` is the worst error so far, in tolerances."""
+        """Refines each row's integral to within `tolerance`, and warns where it cannot."""
         twin = copy.copy(self)
-        twin._tolerance = tolerance or (1e-4 if len(self.cross.sizes) <= 3 else 1e-3)
+        twin._refines, twin._tolerance = True, tolerance
         twin._copulas = {}
         return twin
 
@@ -224,7 +227,7 @@ class CopulaFamily(SmoothFamily):
     def _prepare(self, parameters: np.ndarray) -> list[Copula]:
         """The splines of each class, reusing those of the last call."""
         self._parameters, width = parameters, self.cross.width
-        bits = 3 if self._tolerance is None else 4 if self._tolerance > 1e-6 else 6
+        bits = 3 if not self._refines else 4 if (self._tolerance or 1) > 1e-6 else 6
         known = dict(self._copulas)
         self._copulas.clear()
         for row in parameters:
@@ -239,11 +242,16 @@ class CopulaFamily(SmoothFamily):
 
     def _improve(self, member: int, posterior: Posterior, rule: Rule, lags: np.ndarray) -> None:
         """Go beyond Laplace's approximation, for the rows in which the class does not lag far."""
-        if self._tolerance is None:
+        if not self._refines:
             if len(rows := np.flatnonzero(lags < _IRRELEVANT)):
                 shares = posterior.integrate(rows, rule)
                 self._pending.append((member, posterior, rows, rule, shares))
-        else:
-            slack = np.exp(np.clip(lags - 5, 0, 50))
-            gaps = posterior.refine(self._tolerance * slack) / (self._tolerance * slack)
-            self.largest_gap = max(self.largest_gap, float(gaps.max()))
+            return
+        axes = posterior.group.axes
+        tolerance = self._tolerance or (1e-4 if axes <= 3 else 1e-3)
+        if not self._tolerance and axes > len(posterior.group.cohort.blocks):
+            tolerance = _TOLERANCE_WITH_ZEROS
+        tolerances = tolerance * np.exp(np.clip(lags - 5, 0, 50))
+        if np.any(posterior.refine(tolerances) > tolerances):
+            message = f"for some rows the finest quadrature rules differ by more than {tolerance:g}"
+            warnings.warn(message, RuntimeWarning, stacklevel=1)

@@ -162,6 +162,12 @@ def test_gradients_match_finite_differences(copula, model, monkeypatch):
         assert gradient[index] == pytest.approx(slope, abs=tolerance)
 
 
+def test_a_tolerance_out_of_reach_warns(copula):
+    law = copula([[0.3, 1]] * 6, [(2 * j + 1, 2 * j + 2, 0.8) for j in range(5)])
+    with pytest.warns(RuntimeWarning, match="more than 1e-12"):
+        law.logpdf(law.sample(rng=0), tol=1e-12)
+
+
 def test_a_cycle_can_be_sampled_but_has_no_density():
     law = SharedGammaDirichlet([1, 2, 3, 4], [[3, 0], [0, 1], [1, 2], [2, 0]])
     X = law.sample(5, rng=0)

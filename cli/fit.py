@@ -20,8 +20,16 @@ MODELS = {
     "dirichlet": "DirichletMixture",
     "shared-gamma": "SharedGammaMixture",
     "copula": "CopulaMixture",
+    "kernel": "KernelMixture",
 }
-_OWN_OPTIONS = {"pattern": ("--share", "shared-gamma"), "shrinkage": ("--shrinkage", "copula")}
+_OWN_OPTIONS = {
+    "pattern": ("--share", "shared-gamma"),
+    "shrinkage": ("--shrinkage", "copula"),
+    "method": ("--method", "kernel"),
+    "kernel": ("--kernel", "kernel"),
+    "bandwidth": ("--bandwidth", "kernel"),
+    "n_resamples": ("--resamples", "kernel"),
+}
 OUTPUTS = ("memberships.csv", "parameters.csv", "model.json", "report.html")
 CORRELATIONS = "correlations.csv"
 
@@ -44,8 +52,8 @@ def fit(
         str,
         typer.Option(
             metavar="NAME",
-            help=f"{', '.join(MODELS)}. Several with commas, or all, are compared by held-out "
-            "likelihood, and the best is reported.",
+            help=f"{', '.join(MODELS)}. Several with commas, or all for the first three, are "
+            "compared by held-out likelihood, and the best is reported.",
         ),
     ] = "dirichlet",
     algorithm: Annotated[
@@ -71,9 +79,37 @@ def fit(
             help="For copula: imagined rows with independent blocks. [default: chosen]",
         ),
     ] = None,
+    method: Annotated[
+        int | None,
+        typer.Option(
+            metavar="1|2|3",
+            help="For kernel: a kernel for each block (default), or a copula or shared-gamma "
+            "kernel over all blocks.",
+        ),
+    ] = None,
+    kernel: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="For kernel: aitchison-lauder or matrix. [default: chosen]"
+        ),
+    ] = None,
+    bandwidth: Annotated[
+        float | None,
+        typer.Option(
+            metavar="NUMBER", help="For kernel: one for all classes and blocks. [default: chosen]"
+        ),
+    ] = None,
+    resamples: Annotated[
+        int | None,
+        typer.Option(min=0, help="For kernel: the refits that measure stability. [default: 10]"),
+    ] = None,
     criterion: Annotated[
-        str, typer.Option(metavar="bic|icl|heldout", help="What chooses K.")
-    ] = "bic",
+        str | None,
+        typer.Option(
+            metavar="bic|icl|heldout",
+            help="What chooses K. [default: bic; heldout for kernels on several blocks]",
+        ),
+    ] = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help=f"Write {', '.join(OUTPUTS)} here.")
     ] = None,
@@ -122,6 +158,8 @@ def fit(
     names, choices = _model_names(model), _class_counts(classes)
     if out is not None:
         check_folder(out, [*OUTPUTS, *[CORRELATIONS] * ("copula" in names)], [source.file])
+    if names == ["kernel"] and not counts:
+        counts = ["none"]  # Kernels model shares.
     data = prepare_histograms(
         source.read(), block, weights=weights, frequencies=frequencies, use_sizes=counts != ["none"]
     )
@@ -136,12 +174,16 @@ def fit(
         algorithm and algorithm.lower(),
         n_components=choices,
         blocks=data.blocks,
-        criterion=criterion.lower(),
+        criterion=criterion and criterion.lower(),
         counts=_count_marks([*(counts or []), *data.counted], data.blocks),
         detection_limit=_detection_limits(detection_limit or [], data.blocks),
         renormalise=renormalise,
         pattern=share and _pattern(share, data.blocks),
         shrinkage=shrinkage,
+        method=method,
+        kernel=kernel and kernel.lower(),
+        bandwidth=bandwidth,
+        n_resamples=resamples,
         n_init=n_init,
         max_iter=max_iter,
         random_state=seed,
@@ -174,6 +216,8 @@ def fit(
         print_fit(summary)
     if written:
         print_notes([f"Wrote {', '.join(written)} to {out}."])
+        if notice := estimator.notice:
+            print_notes([f"model.json {notice}"])
     raise typer.Exit(ExitCode.OK if estimator.converged_ else ExitCode.INCONCLUSIVE)
 
 
@@ -187,7 +231,7 @@ def _class_counts(text: str) -> Any:
 
 
 def _model_names(text: str) -> list[str]:
-    names = list(MODELS) if text.lower() == "all" else text.lower().replace(" ", "").split(",")
+    names = list(MODELS)[:3] if text.lower() == "all" else text.lower().replace(" ", "").split(",")
     if not set(names) <= set(MODELS):
         raise ValueError(
             f"--model must be one of {', '.join(MODELS)}, several with commas, or all; got {text!r}"

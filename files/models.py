@@ -19,6 +19,7 @@ MODELS = {
     "dirichlet-mixture": "DirichletMixture",
     "shared-gamma-mixture": "SharedGammaMixture",
     "copula-mixture": "CopulaMixture",
+    "kernel-mixture": "KernelMixture",
     "boosted-hdp-mixture": "BoostedHDPMixture",
 }
 
@@ -91,4 +92,8 @@ def _plain(value: object) -> Any:
         return None
     if isinstance(value, np.ndarray | np.generic | range | pd.Index):
         return np.asarray(value).tolist()
+    if isinstance(value, numerics.CopulaDirichlet | numerics.SharedGammaDirichlet):
+        from ..numerics.kernels.smoothing import describe_base
+
+        return describe_base(value)
     raise ValueError(f"cannot save the setting {value!r}")

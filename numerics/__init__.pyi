@@ -4,6 +4,8 @@ from .copula.mixture import CopulaMixture as CopulaMixture
 from .distributions.dirichlet import Dirichlet as Dirichlet
 from .events.dirichlet import DirichletEvent as DirichletEvent
 from .grouped.estimator import BoostedHDPMixture as BoostedHDPMixture
+from .kernels.density import DirichletKernelDensity as DirichletKernelDensity
+from .kernels.mixture import KernelMixture as KernelMixture
 from .mixtures.comparison import compare_models as compare_models
 from .mixtures.dirichlet import DirichletMixture as DirichletMixture
 from .mixtures.explanation import compare_algorithms as compare_algorithms

@@ -25,6 +25,7 @@ class Search:
     Starts are compared once they gain less than `screening[0]` nats, or after `screening[1]`
     sweeps, and `finalists` of them are finished. Small tables get up to `most_effort` times the
     usual number of rearrangements. The classes that a `simpler` search finds are a further start.
+    A family whose runs are too costly for all that lists its own `starts`.
     """
 
     family: Callable[[Rows], Family]
@@ -38,6 +39,7 @@ class Search:
     finalists: int = 3
     most_effort: float = 4
     simpler: "Search | None" = None
+    starts: Callable[[Family, int, "Search", np.random.Generator], list[Mixture]] | None = None
 
 
 @dataclass(frozen=True)
@@ -126,7 +128,7 @@ def fit_mixture(
     sample = family
     if len(rows) > search.search_rows:
         size = max(search.search_rows, min(len(rows) // 8, _LARGEST_SAMPLE))
-        sample = search.family(_sample(rows, size, rng))
+        sample = search.family(sample_rows(rows, size, rng))
     sound, collapsed = _screen(sample, classes, search, rng)
     # A class that is too small for a sample may be well supported by all the rows.
     candidates = sound if sample is family else _ranked(sound + collapsed[:1])
@@ -167,6 +169,10 @@ def _screen(
     def leader() -> _Run:
         return max(sound, key=lambda run: run.objective) if sound else collapsed[-1]
 
+    if search.starts is not None:
+        for start in search.starts(family, classes, search, rng):
+            attempt(start)
+        return _ranked(sound), _ranked(collapsed)
     for number in range(search.n_init if classes > 1 else 1):
         attempt(starts.fresh(classes, number))
     if search.simpler and search.n_init > 1:
@@ -217,7 +223,7 @@ def _sampling_margin(run: _Run, sample: Family) -> float:
     return run.mixture.parameters.size * float(sample.rows.weights.mean())
 
 
-def _sample(rows: Rows, size: int, rng: np.random.Generator) -> Rows:
+def sample_rows(rows: Rows, size: int, rng: np.random.Generator) -> Rows:
     """A systematic sample in proportion to weight, so that heavy rows are always in it."""
     cumulative = np.cumsum(rows.weights)
     points = (np.arange(size) + rng.random(size)) * cumulative[-1] / size

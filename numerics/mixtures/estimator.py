@@ -58,7 +58,10 @@ class MixtureEstimator(DensityMixin, BaseEstimator, ABC):
     """
 
     algorithms: ClassVar[dict[str, Optimiser]] = EM_VARIANTS
+    criteria: ClassVar[tuple[str, ...]] = CRITERIA
     title: ClassVar[str]
+    # What to know before sharing a saved model.
+    notice: ClassVar[str] = ""
     _search_effort: ClassVar[dict[str, Any]] = {}
 
     def __init__(
@@ -146,9 +149,8 @@ class MixtureEstimator(DensityMixin, BaseEstimator, ABC):
             rows = Rows.of(layout, cells.values, weights).merged()
             del weights
             family = self._family(rows)
-            candidates = compare_classes(family, choices, self.criterion, self._search(seed))
-        best = min(candidates, key=lambda candidate: candidate.loss(self.criterion))
-        if best.fit is None or self.criterion not in best.scores:
+            best, candidates = self._choose(family, choices, self._search(seed))
+        if best is None or best.fit is None:
             raise UnsupportedError(_unsupported(rows, candidates))
         self._adopt(layout, best.fit.mixture.proportions)
         with one_thread():
@@ -168,6 +170,12 @@ class MixtureEstimator(DensityMixin, BaseEstimator, ABC):
             message += "; raise max_iter" * (self.n_iter_ >= self.max_iter)
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
+
+    @property
+    def criterion_(self) -> str:
+        """The criterion in `selection_` that chose K."""
+        check_is_fitted(self)
+        return self.criterion
 
     def rows(self, X: Any, sample_weight: Any = None) -> Rows:
         """The checked rows of `X`. A data frame's columns are matched by name."""
@@ -284,6 +292,14 @@ class MixtureEstimator(DensityMixin, BaseEstimator, ABC):
         settings = (self.algorithms[self._algorithm()], self.n_init, self.tol, self.max_iter, seed)
         return Search(self._family, *settings, **self._search_effort)
 
+    def _choose(
+        self, family: Family, choices: list[int] | None, search: Search
+    ) -> tuple[Candidate | None, list[Candidate]]:
+        """The best number of classes, if the rows support any, and all that were tried."""
+        candidates = compare_classes(family, choices, self.criterion, search)
+        best = min(candidates, key=lambda candidate: candidate.loss(self.criterion))
+        return best if self.criterion in best.scores else None, candidates
+
     def _adopt(self, layout: Layout, proportions: np.ndarray) -> None:
         self.layout_ = layout
         self.weights_ = proportions
@@ -311,7 +327,7 @@ class MixtureEstimator(DensityMixin, BaseEstimator, ABC):
         """Check every setting, and return the numbers of classes to try; `None` is automatic."""
         allowed = {
             "algorithm": (self.algorithm in (None, *self.algorithms), ", ".join(self.algorithms)),
-            "criterion": (self.criterion in CRITERIA, ", ".join(CRITERIA)),
+            "criterion": (self.criterion in self.criteria, ", ".join(self.criteria)),
             "n_init": (isinstance(self.n_init, Integral) and self.n_init >= 1, "1, 2, ..."),
             "max_iter": (isinstance(self.max_iter, Integral) and self.max_iter >= 1, "1, 2, ..."),
             "tol": (isinstance(self.tol, Real) and self.tol >= 0, "the numbers from 0 up"),

@@ -57,6 +57,10 @@ class Family(ABC):
         """A first estimate, and any others that are worth a run from the same classes."""
         return [parameters]
 
+    def after(self, trained: "Family") -> "Family":
+        """The family that scores these rows with parameters that were fitted by `trained`."""
+        return self
+
     def precise(self) -> Self:
         """The family for figures that are reported, if fitting makes do with rougher densities."""
         return self

@@ -74,9 +74,11 @@ def held_out(rows: Rows, classes: int, search: Search) -> np.ndarray | None:
     for fold in np.unique(folds):
         if np.all(folds == fold):
             return None
-        fit = fit_mixture(search.family(rows.take(folds != fold)), classes, search)
+        trained = search.family(rows.take(folds != fold))
+        fit = fit_mixture(trained, classes, search)
         if fit is None:
             return None
-        parts = posterior(search.family(rows.take(folds == fold)).precise(), fit.mixture)
+        scorer = search.family(rows.take(folds == fold)).after(trained)
+        parts = posterior(scorer.precise(), fit.mixture)
         densities[folds == fold] = np.concatenate([part for _, _, part in parts])
     return densities

@@ -157,11 +157,11 @@ def plot_criterion(summary: FitSummary) -> Figure:
     model, table = summary.model, selection_table(summary.model)
     figure = Figure(figsize=(6.5, 3), layout="constrained")
     axes = figure.add_subplot()
-    held_out = model.criterion == "heldout"
+    held_out = model.criterion_ == "heldout"
     for name in ["heldout"] if held_out else ["bic", "icl"]:
-        style = "o-" if name == model.criterion else ".--"
+        style = "o-" if name == model.criterion_ else ".--"
         axes.plot(table.index, table[name], style, label=CRITERION_NAMES[name])
-    best = table.loc[model.n_components_, model.criterion]
+    best = table.loc[model.n_components_, model.criterion_]
     axes.plot(model.n_components_, best, "o", ms=13, mfc="none", mec="#1c2530", label="chosen")
     axes.set(xlabel="number of classes", ylabel=f"{'higher' if held_out else 'lower'} is better")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))

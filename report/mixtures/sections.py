@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 from ...numerics.compositions.blocks import abridge, common_prefix
+from ...numerics.kernels.mixture import KernelMixture
 from ..terminal import printable
+from .kernels import kernel_rows, stability_line
 from .summary import FitSummary, selection_table
 
 CRITERION_NAMES = {
@@ -35,13 +37,16 @@ class Section:
 def headline(summary: FitSummary) -> list[str]:
     model, explanation = summary.model, summary.explanation
     classes = "1 class" if model.n_components_ == 1 else f"{model.n_components_} classes"
-    chosen = f", chosen by {CRITERION_NAMES[model.criterion]}" * (len(selection_table(model)) > 1)
+    chosen = f", chosen by {CRITERION_NAMES[model.criterion_]}" * (len(selection_table(model)) > 1)
+    is_kernel = isinstance(model, KernelMixture)
     return [
         f"{model.title}{'' if model.converged_ else ' (NOT CONVERGED)'}: {classes}{chosen}, "
         f"on {len(summary.rows):,} rows by {_algorithm_name(model.algorithm_)}.",
-        f"Log-likelihood {model.log_likelihood_:.4f}. The classes explain "
+        f"Log-likelihood {model.log_likelihood_:.4f}{' (leave-one-out)' * is_kernel}. "
+        "The classes explain "
         f"{_number(explanation.quality, '.1%')} of the variance "
         f"({explanation.distance.capitalize()} distance).",
+        *(stability_line(model) if is_kernel else []),
     ]
 
 
@@ -54,6 +59,10 @@ def sections(summary: FitSummary) -> list[Section]:
     if shared_bins := getattr(summary.model, "shared_bins", None):
         rows = [[", ".join(columns)] for columns in shared_bins()] or [["none"]]
         found.append(Section("Shared gammas", ["bins that have one gamma"], rows, ()))
+    if isinstance(summary.model, KernelMixture):
+        header = ["class", "stability", "block", "kernel", "bandwidth"]
+        caption = "Stability is a class's mean overlap with its match in bootstrap refits."
+        found.append(Section("Kernels", header, kernel_rows(summary.model), (0, 1, 4), caption))
     if summary.algorithms is not None:
         rows = [
             [_algorithm_name(str(name)), _number(likelihood, ".2f"), _number(quality, ".1%")]
@@ -82,7 +91,7 @@ def bin_labels(columns: Sequence[str]) -> list[str]:
 
 
 def _algorithm_name(name: str) -> str:
-    return "quasi-Newton" if name == "quasi-newton" else name.upper()
+    return {"quasi-newton": "quasi-Newton", "npem": "npEM"}.get(name, name.upper())
 
 
 def _number(value: Any, spec: str) -> str:

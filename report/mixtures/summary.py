@@ -11,8 +11,10 @@ from ...numerics.compositions.cells import are_whole
 from ...numerics.compositions.layout import SMALL_TOTAL
 from ...numerics.compositions.rows import Rows
 from ...numerics.compositions.totals import row_totals
+from ...numerics.kernels.mixture import KernelMixture
 from ...numerics.mixtures.estimator import MixtureEstimator
 from ...numerics.mixtures.explanation import Explanation, compare_algorithms, explain
+from .kernels import kernel_notes
 from .values import json_records, json_values, row_ids
 
 
@@ -47,7 +49,7 @@ class FitSummary:
             "log_likelihood": model.log_likelihood_,
             "converged": model.converged_,
             "algorithm": model.algorithm_,
-            "criterion": model.criterion,
+            "criterion": model.criterion_,
             "weights": model.weights_.tolist(),
             **model.describe_parameters(),
             "blocks": self.blocks,
@@ -96,7 +98,7 @@ def summarise_fit(
         explain(model, X, sample_weight, distance=distance),
         blocks,
         compare_algorithms(model, X, sample_weight, distance=distance) if with_algorithms else None,
-        [*_fit_notes(model), *(notes or []), *_block_notes(rows, blocks)],
+        [*_fit_notes(model, len(rows)), *(notes or []), *_block_notes(rows, blocks)],
         comparison,
     )
 
@@ -126,18 +128,22 @@ def _describe_block(rows: Rows, position: int) -> dict[str, Any]:
     }
 
 
-def _fit_notes(model: MixtureEstimator) -> list[str]:
+def _fit_notes(model: MixtureEstimator, rows: int) -> list[str]:
     tried, notes = selection_table(model), []
     if not model.converged_:
         stuck = getattr(model, "n_iter_", model.max_iter) < model.max_iter
         advice = "try another --seed or --algorithm" if stuck else "raise --max-iter"
         notes.append(f"THE FIT HAS NOT CONVERGED; {advice}.")
+    split = "Classes that are not Dirichlet-shaped get split"
+    if isinstance(model, KernelMixture):
+        notes += kernel_notes(model, rows, len(tried) > 1)
+        split = split if model.n_kernels_ == 1 else "Blocks that depend on each other add classes"
     if getattr(model, "tied_", False):
         notes.append("The classes share one correlation matrix: separate ones did no better.")
     if len(tried) > 1 and model.n_components_ == tried.index.max():
         notes.append(
             f"The best K is the largest tried, {model.n_components_}, so a larger one may score "
-            "better still. Classes that are not Dirichlet-shaped get split; -k sets the range."
+            f"better still. {split}; -k sets the range."
         )
     if len(tried) > 1 and 1 < model.n_components_ == tried.index.min():
         notes.append("The best K is the smallest tried, so a smaller one may score better still.")

@@ -1,0 +1,59 @@
+"""How well the classes of a kernel mixture survive resampling the rows."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from sklearn.metrics import adjusted_rand_score, confusion_matrix
+
+from ..mixtures.driver import Search, fit_mixture
+from ..mixtures.em import responsibilities
+from .family import KernelFamily
+
+_MOST_DRAWS = 3000
+
+
+@dataclass(frozen=True)
+class Stability:
+    """Agreement between the fitted classes and those of each bootstrap refit.
+
+    `adjusted_rand` has one index for each refit: 1 for the same classes, 0 for chance. `jaccard`
+    is each class's mean overlap with its match (Hennig 2007). A refit that fails scores 0.
+    """
+
+    adjusted_rand: tuple[float, ...]
+    jaccard: tuple[float, ...]
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any], classes: int) -> "Stability":
+        found = cls(*(tuple(map(float, state[key])) for key in ("adjusted_rand", "jaccard")))
+        if len(found.jaccard) != classes or not found.adjusted_rand:
+            raise ValueError("the stability does not match the classes")
+        return found
+
+
+def measure_stability(
+    family: KernelFamily, labels: np.ndarray, classes: int, search: Search, resamples: int
+) -> Stability:
+    """Each refit makes its own starts, so a result that owes much to its start scores low."""
+    if classes == 1:
+        return Stability((1.0,) * resamples, (1.0,))
+    rows, rng = family.rows, np.random.default_rng(search.seed)
+    draws = int(min(max(len(rows), rows.weights.sum()), _MOST_DRAWS))
+    indices, overlaps = np.zeros(resamples), np.zeros((resamples, classes))
+    for number in range(resamples):
+        copies = rng.multinomial(draws, rows.weights / rows.weights.sum())
+        drawn = np.flatnonzero(copies)
+        sample = family.on(replace(rows.take(drawn), weights=copies[drawn].astype(float)))
+        own = replace(search, seed=int(rng.integers(2**63)))
+        if (fit := fit_mixture(sample, classes, own)) is None:
+            continue
+        refitted = responsibilities(sample, fit.mixture).argmax(axis=0)
+        pair = [np.repeat(part, copies[drawn]) for part in (labels[drawn], refitted)]
+        indices[number] = adjusted_rand_score(*pair)
+        shared = confusion_matrix(*pair, labels=np.arange(classes))
+        either = shared.sum(axis=0) + shared.sum(axis=1, keepdims=True) - shared
+        jaccard = shared / np.maximum(either, 1)
+        overlaps[number] = jaccard[linear_sum_assignment(jaccard, maximize=True)]
+    return Stability(tuple(indices.tolist()), tuple(overlaps.mean(axis=0).tolist()))

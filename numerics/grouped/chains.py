@@ -46,7 +46,10 @@ class Progress(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
-    """`draws` are recorded by each chain in each round. A `seed` of `None` is a fresh one."""
+    """`draws` are recorded by each chain in each round. A `seed` of `None` is a fresh one.
+
+    Chains start from more than `clusters` clusters.
+    """
 
     chains: int
     draws: int
@@ -54,6 +57,7 @@ class Plan:
     max_rhat: float
     min_ess: float
     seed: int | None
+    clusters: int = 1
 
 
 @dataclass(frozen=True)
@@ -129,8 +133,10 @@ def run_chains(
 
 def _started(rows: Rows, prior: Prior, plan: Plan) -> list[_Chain]:
     """Chains with different numbers of clusters, and too many, as merging is the easier way."""
-    most = min(60, 1 + len(rows.centres) // 3)
-    sizes = np.geomspace(max(most / 6, 1), most, plan.chains).round().astype(int)
+    sizes = np.geomspace(10, 60, plan.chains).astype(int) + 2 * plan.clusters
+    sizes = np.minimum(
+        sizes, np.linspace(0.1, 0.5, plan.chains) * len(rows.groups) + plan.clusters
+    ).astype(int)
     streams = np.random.default_rng(plan.seed).spawn(plan.chains)
     return [
         _Chain(rng, start(rng, rows, prior, size)) for rng, size in zip(streams, sizes, strict=True)
@@ -167,7 +173,7 @@ def _fingerprint(rows: Rows, prior: Prior, plan: Plan) -> str:
     """Of all that decides the draws. When to stop does not, so a run can be extended."""
     digest = hashlib.sha256(repr((plan.chains, plan.draws, plan.seed)).encode())
     for part in (*rows, *prior):
-        digest.update(np.ascontiguousarray(part))
+        digest.update(np.ascontiguousarray(part).data)
     return digest.hexdigest()
 
 

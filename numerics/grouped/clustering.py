@@ -53,30 +53,32 @@ def _indicators(labels: np.ndarray) -> csr_array:
     return csr_array((np.ones(len(labels)), (places, np.arange(len(labels)))))
 
 
-def _losses(tables: np.ndarray, draws: int) -> np.ndarray:
-    """Each cluster's part of the expected variation of information, times the number of rows."""
-    sizes = tables.sum(axis=-1) / draws
-    return xlogy(sizes, sizes) - 2 * xlogy(tables, tables).sum(axis=-1) / draws
+def _joining(counts: np.ndarray, cluster: int) -> np.ndarray:
+    """The rise in the total of n log n, if `cluster` joined each of the clusters."""
+    own, joined = xlogy(counts, counts), counts + counts[cluster]
+    return xlogy(joined, joined) - own - own[cluster]
 
 
 def _search(labels: np.ndarray, chances: np.ndarray, draws: int) -> tuple[float, np.ndarray]:
-    """Merge clusters and move rows, in turn, while the loss falls."""
+    """Merge clusters and move rows, in turn, while the variation of information falls."""
     best = np.inf, labels
     for _ in range(_MOST_PASSES):
         labels = np.unique(labels, return_inverse=True)[1]
         tables = np.asarray(_indicators(labels) @ chances)
         for cluster in range(len(tables) - 1, -1, -1):
-            own = _losses(tables, draws)
-            changes = _losses(tables + tables[cluster], draws) - own - own[cluster]
+            # Atoms that hold none of the cluster add nothing to the change in the loss.
+            shared, sizes = tables[:, tables[cluster] > 1e-6], tables.sum(axis=1) / draws
+            changes = _joining(sizes, cluster) - 2 * _joining(shared, cluster).sum(axis=1) / draws
             changes[cluster] = 0
             if changes[other := changes.argmin()] < -1e-9:
                 tables[other], tables[cluster] = tables[other] + tables[cluster], 0
                 labels[labels == cluster] = other
         tables, labels = tables[np.unique(labels)], np.unique(labels, return_inverse=True)[1]
-        loss = float(_losses(tables, draws).sum())
+        sizes = np.bincount(labels)
+        loss = float(xlogy(sizes, sizes).sum() - 2 * xlogy(tables, tables).sum() / draws)
         if loss > best[0] - 1e-6:
             break
         best = loss, labels
-        gains = 2 * chances @ np.log(tables + 0.5).T / draws - np.log(np.bincount(labels) + 0.5)
+        gains = 2 * chances @ np.log(tables + 0.5).T / draws - np.log(sizes + 0.5)
         labels = gains.argmax(axis=1)
     return best

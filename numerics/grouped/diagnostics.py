@@ -27,7 +27,7 @@ class Probes(NamedTuple):
         """A few rows from across each of a few groups, from the largest to the smallest."""
         sizes, chosen = np.diff(rows.starts)[:-1], []
         for group in evenly(np.argsort(-sizes, kind="stable").tolist(), _WATCHED_GROUPS):
-            members = np.arange(rows.starts[group], rows.starts[group + 1])
+            members = np.arange(*rows.starts[group : group + 2])
             ranked = members[np.argsort(rows.centres[members, 0], kind="stable")]
             chosen += np.unique(ranked[(_WATCHED_QUANTILES * len(ranked)).astype(int)]).tolist()
         return cls(rows.observed(np.array(chosen)), rows.groups[chosen], rows.typical_steps())

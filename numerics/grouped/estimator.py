@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from numbers import Real
 from typing import Any, NamedTuple, Self
 
@@ -21,7 +21,7 @@ from .clustering import cluster_atoms
 from .diagnostics import SCALARS, Probes
 from .draws import pack_draws, unpack_draws
 from .posterior import Posterior
-from .priors import default_prior
+from .priors import run_pilot
 from .schema import Schema, learn_schema
 
 _BAND_POINTS = 200
@@ -115,9 +115,11 @@ class BoostedHDPMixture(DensityMixin, BaseEstimator):
         fixed = self._checked_process()
         schema, rows, notes = learn_schema(X, groups, self.resolution)
         plan = self._checked_plan(rows.centres.size)
-        prior = default_prior(rows, full=self.covariance_type == "full", fixed=fixed)
+        prior, clusters = run_pilot(rows, full=self.covariance_type == "full", fixed=fixed)
         probes = Probes.of(rows)
-        run = run_chains(rows, prior, probes, plan, checkpoint, progress)
+        run = run_chains(
+            rows, prior, probes, replace(plan, clusters=clusters), checkpoint, progress
+        )
         owners = cluster_atoms(rows, run.labels, run.draws)
         self._adopt(schema, Posterior(run.draws, owners, schema.steps))
         self.converged_, self.n_iter_, self.notes_ = run.converged, run.sweeps, notes

@@ -6,9 +6,10 @@ the scale and the degrees of freedom by stochastic EM, and they are then held fi
 """
 
 import numpy as np
-from scipy.special import multigammaln
+from scipy.special import multigammaln  # pyright: ignore[reportAttributeAccessIssue]
 
-from .state import Prior, Rows
+from .draws import Draw
+from .state import CLUSTERS, Prior, Rows, State, state_from
 from .sweep import advance, start
 
 _PILOT_ROWS, _PILOT_GROUPS, _FEWEST_ROWS = 4000, 1000, 10
@@ -16,28 +17,58 @@ _STEPS, _DRAWS_IN_STEP, _SWEEPS_IN_DRAW = 25, 4, 3
 # In groups. It decides the scale where the rows cannot, and otherwise raises it by half at most.
 _GUESS_WEIGHT = 0.5
 _SMALLEST_VARIANCE = 1e-26
+_MOST_CLUSTERS = 300
 
 
-def default_prior(rows: Rows, *, full: bool, fixed: np.ndarray) -> Prior:
-    """An inverse Wishart that follows the covariances within clusters. It depends on no seed."""
-    rng, size = np.random.default_rng(0), rows.centres.shape[1]
+def run_pilot(rows: Rows, *, full: bool, fixed: np.ndarray) -> tuple[Prior, int]:
+    """The prior, and about how many clusters there are. Neither depends on a seed."""
+    rng = np.random.default_rng(0)
+    pilot = _subsample(rng, rows)
     floor = rows.typical_steps() ** 2 / 12
     guess = np.maximum([*map(_guessed_variance, rows.observed(slice(None)).T)], floor)
-    pilot = _subsample(rng, rows)
-    members = np.diff(pilot.starts)
+    degrees = len(guess) + 1.0
+    prior = Prior(degrees * np.diag(guess), degrees, full, fixed)
+    # Small groups only echo the prior, so that EM crawls. It starts from a fit that pools them.
+    count = len(pilot.groups)
+    pooled = pilot._replace(groups=np.zeros_like(pilot.groups), starts=np.array([0, count, count]))
+    coarse = start(rng, pooled, prior, min(1 + count // 3, 30))
+    fits = [_estimate(rng, pooled, prior, coarse, guess, floor, _STEPS)]
+    if count >= 300:
+        # From a coarse start, a few wide atoms would smooth over many narrow clusters for ever.
+        fine = start(rng, pooled, prior, min(count // 8, _MOST_CLUSTERS))
+        residuals = np.mean((fine.values - fine.atoms[fine.labels]) ** 2, axis=0)
+        narrow = np.maximum(residuals, floor) + _SMALLEST_VARIANCE
+        fine.roots[:] = np.diag(narrow**-0.5)
+        prior = prior._replace(scale=degrees * np.diag(narrow))
+        fits.append(_estimate(rng, pooled, prior, fine, guess, floor, _STEPS // 3))
+    prior, state = max(fits, key=lambda fit: _penalised_likelihood(pooled, fit[1]))
+    if pilot.groups.any():
+        parts = {name: getattr(state, name) for name in ("values", "labels", "atoms")}
+        state = state_from(pilot, **parts, root=state.roots[0], process=state.process[:3])
+        prior, state = _estimate(rng, pilot, prior, state, guess, floor, _STEPS)
+    return prior, int(state.tallies[CLUSTERS])
+
+
+def _estimate(
+    rng: np.random.Generator,
+    rows: Rows,
+    prior: Prior,
+    state: State,
+    guess: np.ndarray,
+    floor: np.ndarray,
+    steps: int,
+) -> tuple[Prior, State]:
+    members, size = np.diff(rows.starts), len(guess)
     informative = members >= min(2, members.max())
-    block, groups = size if full else 1, int(informative.sum())
+    block, groups = size if prior.full else 1, int(informative.sum())
     choices = block + np.arange(1.0, min(3 * groups, 20))
     # Few rows cannot tell correlations, and collinear columns must not make the scale singular.
-    shrinkage = size / (size + len(pilot.centres)) if full else 1.0
-
-    prior = Prior(np.diag(guess) * choices[0], choices[0], full, fixed)
-    state = start(rng, pilot, prior, min(30, 1 + len(pilot.centres) // 3))
-    for _ in range(_STEPS):
+    shrinkage = size / (size + len(rows.centres)) if prior.full else 1.0
+    for _ in range(steps):
         state.tune()
         roots = []
         for _ in range(_DRAWS_IN_STEP):
-            state = advance(rng, pilot, prior, state, _SWEEPS_IN_DRAW)
+            state = advance(rng, rows, prior, state, _SWEEPS_IN_DRAW)
             roots.append(state.roots[informative])
         mean, degrees = _fit_wishart(np.concatenate(roots), choices, block)
         precision = (groups * mean + np.diag(_GUESS_WEIGHT / guess)) / (groups + _GUESS_WEIGHT)
@@ -50,8 +81,15 @@ def default_prior(rows: Rows, *, full: bool, fixed: np.ndarray) -> Prior:
             )
         typical = (1 - shrinkage) * (typical + typical.T) / 2
         np.fill_diagonal(typical, variances)
-        prior = Prior(degrees * typical, degrees, full, fixed)
-    return prior
+        prior = prior._replace(scale=degrees * typical, degrees=degrees)
+    return prior, state
+
+
+def _penalised_likelihood(rows: Rows, state: State) -> float:
+    """Schwarz's criterion, at one draw."""
+    mixtures = Draw.of(state).expected(rows.typical_steps())
+    likelihood = mixtures.log_density(rows.observed(slice(None)), rows.groups).sum()
+    return likelihood - (mixtures.atoms.size + len(mixtures.atoms)) * np.log(len(rows.groups)) / 2
 
 
 def _guessed_variance(column: np.ndarray) -> float:

@@ -11,19 +11,21 @@ _NEIGHBOURS = 3
 _SMALLEST_HEAP = 8
 
 
-def tie_widths(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """The width of the interval around each value of a column; 0 for an exact value.
+def tie_intervals(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """The centres and the widths of the intervals of a column. An exact value has width 0.
 
-    >>> tie_widths(np.array([1.5, 2.0, 2.0, 2.5, 4.0]), np.zeros(5, dtype=int))
+    >>> tie_intervals(np.array([1.5, 2.0, 2.0, 2.5, 4.0]), np.zeros(5, dtype=int))[1]
     array([0.5, 0.5, 0.5, 0.5, 0.5])
     """
-    widths = _widths(values)
-    if widths.any() and groups.any():
+    intervals = _intervals(values)
+    if intervals[1].any() and groups.any():
         # A group may have been recorded more coarsely than the others.
         for rows in pd.Series(groups).groupby(groups).indices.values():
             if len(rows) >= max(_SMALLEST_HEAP, 2 * len(np.unique(values[rows]))):
-                widths[rows] = np.maximum(widths[rows], _widths(values[rows]))
-    return widths
+                own = _intervals(values[rows])
+                if np.median(own[1]) > 1.5 * np.median(intervals[1, rows]):
+                    intervals[:, rows] = own
+    return intervals
 
 
 def distinct_values(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -34,21 +36,24 @@ def distinct_values(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return levels[new], (np.cumsum(new) - 1)[places]
 
 
-def _widths(values: np.ndarray) -> np.ndarray:
+def _intervals(values: np.ndarray) -> np.ndarray:
     levels, places = distinct_values(values)
     if len(levels) in (1, len(values)):
-        return np.zeros(len(values))
+        return np.array([values, np.zeros(len(values))])
     counts, gaps = np.bincount(places), np.diff(levels)
     steps = gaps[gaps < 1.001 * gaps.min()]
     if len(steps) >= len(gaps) / 4:
-        widths = np.full(len(levels), np.median(steps))
+        sides = np.full((2, len(levels)), np.median(steps) / 2)
     else:
-        # Off a grid, as after a logarithm, a tied value is as wide as the gaps near it.
+        # Off a grid, as after a logarithm, a tied value reaches halfway to each neighbour, but not
+        # far into a gap between clusters. An atom in an overlap would explain two values at once.
         nearby = pd.Series(np.append(gaps, np.nan)).rolling(2 * _NEIGHBOURS, 1, center=True)
-        widths = np.where(counts > 1, nearby.median(), 0.0)
+        padded = np.pad(gaps, 1, "edge")
+        sides = np.minimum([padded[:-1], padded[1:]], 5 * np.asarray(nearby.median())) / 2
+        sides *= counts > 1
     for heap in _heaps(counts):
-        widths[heap] = max(widths[heap], _heap_width(levels, counts, heap))
-    return widths[places]
+        sides[:, heap] = np.maximum(sides[:, heap], _heap_width(levels, counts, heap) / 2)
+    return np.array([levels + (sides[1] - sides[0]) / 2, sides.sum(axis=0)])[:, places]
 
 
 def _heaps(counts: np.ndarray) -> np.ndarray:

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from ..compositions.blocks import find_columns
-from ..compositions.cells import Cells, as_frame, number_cells
-from .rounding import distinct_values, tie_widths
+from ..compositions.cells import as_frame, number_cells
+from .rounding import distinct_values, tie_intervals
 from .state import Rows
 
 ONLY_GROUP = "all"
@@ -91,7 +91,7 @@ def learn_schema(X: Any, groups: Any, resolution: Any) -> tuple[Schema, Rows, li
     cells = number_cells(frame, columns)
     cells.refuse(np.abs(cells.values) > 1e150, "{value} is too large; use larger units")
     missing = np.isnan(cells.values)
-    kept = ~missing.all(axis=1)
+    kept = np.asarray(~missing.all(axis=1))
     numbers, names = factorise_labels(labels[kept])
     if len(names) > MOST_GROUPS:
         raise ValueError(f"there are {len(names):,} groups; at most {MOST_GROUPS:,} can be fitted")
@@ -100,8 +100,7 @@ def learn_schema(X: Any, groups: Any, resolution: Any) -> tuple[Schema, Rows, li
         notes.append(f"Integrated out {missing[kept].sum():,} missing value(s) in other rows.")
     if UNLABELLED in names:
         notes.append(f"Rows without a group form the group {UNLABELLED}.")
-    values = cells.values[kept]
-    widths = _widths(Cells(values, cells.index[kept], cells.columns), numbers, resolution, notes)
+    values, widths = _intervals(cells.values[kept], columns, numbers, resolution, notes)
     low, high = np.nanmin(values, axis=0), np.nanmax(values, axis=0)
     centre, spread = (low + high) / 2, (high - low) / 2
     rows = Rows.of((values - centre) / spread, widths / spread, numbers, len(names))
@@ -149,8 +148,11 @@ def _labels(frame: pd.DataFrame, groups: Any) -> tuple[np.ndarray, str | None]:
     return labels, name if isinstance(name, str) else None
 
 
-def _widths(cells: Cells, groups: np.ndarray, resolution: Any, notes: list[str]) -> np.ndarray:
-    names, widths = list(cells.columns), np.zeros(cells.values.shape)
+def _intervals(
+    table: np.ndarray, names: list[str], groups: np.ndarray, resolution: Any, notes: list[str]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The centre and the width of the interval that each value stands for."""
+    centres, widths = table.copy(), np.zeros(table.shape)
     if isinstance(resolution, Mapping):
         given = dict(
             zip(find_columns(list(map(str, resolution)), names), resolution.values(), strict=True)
@@ -158,17 +160,17 @@ def _widths(cells: Cells, groups: np.ndarray, resolution: Any, notes: list[str])
     else:
         given = dict.fromkeys(names, resolution)
     for position, name in enumerate(names):
-        present = ~np.isnan(cells.values[:, position])
-        values, step = cells.values[present, position], given.get(name)
+        present = ~np.isnan(table[:, position])
+        values, step = table[present, position], given.get(name)
         if not present.any() or len(distinct_values(values)[0]) < 2:
             raise ValueError(f"column {name!r} needs at least two different values to have a fit")
         if step is not None and not (isinstance(step, Real) and 0 <= float(step) < np.inf):
             raise ValueError(f"the resolution of {name!r} must be a number from 0 up, got {step!r}")
-        found = tie_widths(values, groups[present]) if step is None else np.full(len(values), step)
-        widths[present, position] = found
-        if step is None and found.any():
-            notes.append(_rounding_note(name, found))
-    return widths
+        found = tie_intervals(values, groups[present]) if step is None else (values, step)
+        centres[present, position], widths[present, position] = found
+        if step is None and widths[:, position].any():
+            notes.append(_rounding_note(name, widths[present, position]))
+    return centres, widths
 
 
 def _rounding_note(name: str, widths: np.ndarray) -> str:

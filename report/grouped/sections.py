@@ -49,7 +49,7 @@ def _clusters(summary: GroupedSummary, most: int) -> Section:
         summary.labels[~np.isnan(summary.values).all(axis=1)], minlength=model.n_clusters_
     )
     for cluster, centre in enumerate(model.means_[:most]):
-        names = model.sharing_.index[model.sharing_[cluster] >= _LIKELY].tolist()
+        names = [model.groups_[j] for j in np.flatnonzero(model.sharing_[cluster] >= _LIKELY)]
         shared = abridge(names, 4) + f" ({len(names)})" * (len(names) > 4)
         shared = "all" if len(names) == len(model.groups_) else shared
         place = ", ".join(map(_measure, centre, deviations))

@@ -119,7 +119,7 @@ def test_posterior_over_partitions_matches_enumeration(discount, size):
 
 
 def split_merge_step(error):
-    """A sweep that changes the partition only by splits and merges, with `error` in their discount."""
+    """A sweep whose only moves of rows are splits and merges, with `error` in their discount."""
 
     def step(rng, rows, prior, state):
         state = state if len(state.weights) > 5 else state.with_room()
@@ -144,7 +144,7 @@ def test_split_merge_alone_is_exact_and_a_planted_error_is_caught():
 def prior_draws(prior, sizes, count, rng):
     """Hyperparameters, labels, each row's atom and each group's covariance, by forward draws."""
     learnt = np.column_stack(
-        [rng.gamma(1, 10, count), rng.beta(1, 3, count), rng.gamma(2, 1, count)]
+        [10 * rng.pareto(2, count), rng.beta(1, 3, count), rng.gamma(2, 1, count)]
     )
     process = np.where(np.isnan(prior.fixed), learnt, prior.fixed)
     batches = np.split(process, count if np.isnan(prior.fixed).any() else 1)
@@ -178,7 +178,7 @@ def features(process, labels, atoms, covariances):
             np.log(deviations[:, -1]),
             covariances[:, 0, 0, -1] / deviations[:, 0] / deviations[:, -1],
             np.linalg.slogdet(covariances[:, -1])[1],
-            process,
+            np.log(np.abs(process) + 0.01),
         ]
     )
 

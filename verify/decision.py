@@ -7,7 +7,7 @@ from ..theory.claim import Claim
 from .asymptotic import limit_claims
 from .budget import Deadline, OutOfTime
 from .constants import exhibit_constants
-from .domain import is_inhabited
+from .domain import is_inhabited, require_inhabited
 from .families.case_by_case import decide_family
 from .families.cases import Cases
 from .families.derivation import derive
@@ -84,8 +84,10 @@ def _decide(claim: Claim, deadline: Deadline, seed: int) -> Outcome:
 
 
 def _decide_existence(problem: Problem, deadline: Deadline, seed: int) -> Evidence:
+    prover = Prover(deadline.share(0.3))
+    if doubt := require_inhabited(problem.region, prover):
+        return doubt
     if problem.claim.limit:
-        prover = Prover(deadline.share(0.3))
         try:
             sides = limit_claims(problem, prover)
             for side in [] if isinstance(sides, Undecided) else sides:

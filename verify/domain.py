@@ -1,6 +1,7 @@
 """That a claim's domain has a point, and that its statement is defined at each."""
 
 from itertools import islice
+from textwrap import shorten
 
 from ..theory.errors import ClaimError
 from .budget import OutOfTime
@@ -67,7 +68,7 @@ def require_inhabited(region: Region, prover: Prover) -> Undecided | None:
 
 def needs(requirement: Requirement) -> str:
     node = requirement.node
-    place = node.text[node.start : node.start + 30] + "..." * (len(node.text) > node.start + 30)
+    place = shorten(node.text[node.start : node.end], 60, placeholder="...")
     return f"'{place}' needs {requirement.meaning}"
 
 
@@ -110,7 +111,7 @@ def _point_against(
     against = region.given(fact.negation())
     if against.is_empty:
         return None
-    point = some_point(against, variables, 150 if search else 10)
+    point = some_point(against, variables, 150 if search else 40)
     if point or not search:
         return point
     from .proof.smt import proposed_point

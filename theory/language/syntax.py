@@ -47,6 +47,7 @@ class Node:
     value: Fraction | None = None
     text: str = field(default="", compare=False, repr=False)
     start: int = field(default=0, compare=False, repr=False)
+    end: int = field(default=0, compare=False, repr=False)
 
     @cached_property
     def size(self) -> int:
@@ -128,11 +129,12 @@ class _Parser:
             raise error_at(text, MAX_CHARACTERS, f"longer than {MAX_CHARACTERS:,} characters")
         self.text, self.macros = text, macros
         self.matches = _TOKEN.finditer(text.rstrip())
-        self.kind, self.token, self.start, self.nesting = "", "", 0, 0
+        self.kind, self.token, self.start, self.end, self.nesting = "", "", 0, 0, 0
         self.advance()
 
     def advance(self) -> str:
         consumed, match = self.token, next(self.matches, None)
+        self.end = self.start + len(consumed)
         if match is None:
             self.kind, self.token, self.start = "end", "", len(self.text.rstrip())
         else:
@@ -158,7 +160,8 @@ class _Parser:
             raise self.unexpected(repr(closing) if closing else "an operator")
 
     def node(self, kind: str, start: int, *args: Node, name: str = "") -> Node:
-        node = Node(kind, args, name, self.rational_value(kind, args, start), self.text, start)
+        value = self.rational_value(kind, args, start)
+        node = Node(kind, args, name, value, self.text, start, self.end)
         if node.size > MAX_NODES or node.depth > 3 * MAX_NESTING:
             raise node.error("too large or too deeply nested once the definitions are written out")
         return node
@@ -196,7 +199,7 @@ class _Parser:
         start, factors = self.start, [self.power()]
         while self.token in ("*", "/"):
             operator, factor = self.advance(), self.power()
-            factors.append(factor if operator == "*" else self.node("inv", factor.start, factor))
+            factors.append(factor if operator == "*" else self.node("inv", start, factor))
         return factors[0] if len(factors) == 1 else self.node("mul", start, *factors)
 
     def power(self) -> Node:

@@ -10,7 +10,7 @@ from ..budget import Deadline, OutOfTime
 from ..kernel.balls import NAN, Point
 from ..kernel.facts import NEGATIVE, NONZERO, NULL, POSITIVE, Fact
 from ..kernel.simplification import with_closed_forms
-from ..kernel.terms import CALL, subterms
+from ..kernel.terms import CALL, SUM, subterms
 from ..problem import Comparison, Problem
 from ..result import Refuted, Tightness
 from ..witness import failing_comparison, refutation
@@ -138,13 +138,16 @@ class Hunt:
             yield rounded
 
     def near_touching_places(self, deadline: Deadline) -> Refuted | None:
-        """Look closely at both sides of the places where bounds are usually tight."""
+        """Look closely at both sides of the places where bounds are usually tight, or a part is 0."""
 
         def stage() -> None:
             variables, region = self.problem.variables, self.problem.region
             cuts = [a - b for a, b in combinations(variables, 2)]
             cuts += [v - fmpq(k, 2) for v in variables for k in (2, 0, 1)]
-            for cut in (cut for cut in cuts if sampled_signs(cut, region) >= NONZERO):
+            cuts = [cut for cut in cuts if sampled_signs(cut, region) >= NONZERO]
+            inner = (p for fact in self.facts for p in subterms(fact.term)[:-1] if p.kind is SUM)
+            roots = [p for p in inner if p.free and p.size < 8 and 0 in region.signs(p)]
+            for cut in dict.fromkeys([*roots[:6], *cuts]):
                 for signs in (NULL, POSITIVE, NEGATIVE):
                     part = region.given(Fact.of(cut, signs))
                     Descent(part, variables, self._score, self.seed).scatter(40, deadline)

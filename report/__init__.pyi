@@ -1,3 +1,6 @@
+from .claims.latex import claims_latex as claims_latex
+from .claims.page import claims_page as claims_page
+from .claims.terminal import print_details as print_details
 from .grouped.html import groups_page as groups_page
 from .grouped.plots import plot_cluster_count as plot_cluster_count
 from .grouped.plots import plot_clusters as plot_clusters

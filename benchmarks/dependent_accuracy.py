@@ -37,7 +37,7 @@ def recovery():
         tables = [draw(CLASSES[:classes], 2000, rng) for rng in REPLICATES]
         best = np.zeros(len(tables))
         for algorithm in CopulaMixture.algorithms:
-            settings = {"blocks": SIZES, "algorithm": algorithm, "random_state": 0}
+            settings = {"blocks": SIZES, "algorithm": algorithm, "n_init": 1, "random_state": 0}
             fits = [CopulaMixture(classes, **settings).fit(X) for X in tables]
             pairs = [pair for fit in fits for pair in zip(fit.components_, CLASSES, strict=False)]
             alphas, correlations = zip(*(errors(*pair) for pair in pairs), strict=True)
@@ -118,7 +118,7 @@ def prediction():
     table = read_table(Path(__file__).parents[1] / "examples/age_bands_1970_2020.csv")
     counts = table.filter(like="y2020").to_numpy(float)
     shares, folds = counts / counts.sum(axis=1, keepdims=True), np.arange(len(table)) % 5
-    for kind, count in ((DirichletMixture, 8), (CopulaMixture, 1), (CopulaMixture, 3)):
+    for kind, count in ((DirichletMixture, 8), (CopulaMixture, 5)):
         found = np.empty((*shares.shape, 3))
         for fold in range(5):
             model = kind(count, blocks=["y1970_*", "y2020_*"], random_state=0)

@@ -65,7 +65,8 @@ class CopulaDirichlet:
         """The log-density of the first m − 1 shares of each block, for one vector or each row.
 
         Quadrature is refined until it settles within `tol`: by default 1e-4, or 1e-3 beyond
-        three blocks, or 5e-3 for a row with zeros. A warning says if it does not.
+        three blocks, or 5e-3 for a row with zeros. A warning says if it does not (for zeros,
+        if it is ten times off).
         """
         if np.ndim(X) == 1:
             return self.logpdf(np.asarray(X)[None], tol=tol)[0]

@@ -248,10 +248,10 @@ class CopulaFamily(SmoothFamily):
                 self._pending.append((member, posterior, rows, rule, shares))
             return
         axes = posterior.group.axes
-        tolerance = self._tolerance or (1e-4 if axes <= 3 else 1e-3)
+        tolerance = limit = self._tolerance or (1e-4 if axes <= 3 else 1e-3)
         if not self._tolerance and axes > len(posterior.group.cohort.blocks):
-            tolerance = _TOLERANCE_WITH_ZEROS
-        tolerances = tolerance * np.exp(np.clip(lags - 5, 0, 50))
-        if np.any(posterior.refine(tolerances) > tolerances):
-            message = f"for some rows the finest quadrature rules differ by more than {tolerance:g}"
+            tolerance, limit = _TOLERANCE_WITH_ZEROS, 10 * _TOLERANCE_WITH_ZEROS
+        slack = np.exp(np.clip(lags - 5, 0, 50))
+        if np.any(posterior.refine(tolerance * slack) > limit * slack):
+            message = f"for some rows the finest quadrature rules differ by more than {limit:g}"
             warnings.warn(message, RuntimeWarning, stacklevel=1)

@@ -1,5 +1,6 @@
 """Mixtures of copula Dirichlet distributions."""
 
+from collections.abc import Iterator
 from functools import partial
 from numbers import Real
 from typing import Any
@@ -9,12 +10,21 @@ import pandas as pd
 
 from ..compositions.rows import Rows
 from ..mixtures.dirichlet import DependentMixture
-from ..mixtures.family import Family
+from ..mixtures.family import Family, Mixture, Step
 from ..mixtures.quasi_newton import quasi_newton
 from .correlation import MOST_CORRELATIONS, CrossCorrelations
 from .distribution import CopulaDirichlet
 from .family import CopulaFamily
 from .mcem import monte_carlo_em
+
+
+def by_quadrature(family: CopulaFamily, start: Mixture, rng: np.random.Generator) -> Iterator[Step]:
+    """Quasi-Newton steps. Where many zeros make their quadrature too rough, MCEM takes over."""
+    for step in quasi_newton(family, start, rng):
+        if step.remaining == np.inf:
+            yield from monte_carlo_em(family, step.mixture, rng)
+        else:
+            yield step
 
 
 class CopulaMixture(DependentMixture):
@@ -43,7 +53,7 @@ class CopulaMixture(DependentMixture):
     """
 
     title = "Copula mixture"
-    algorithms = {"quasi-newton": quasi_newton, "mcem": monte_carlo_em}
+    algorithms = {"quasi-newton": by_quadrature, "mcem": monte_carlo_em}
     # A sweep costs a hundred times model 1's.
     _search_effort = {"search_rows": 1024, "screening": (1.0, 25), "finalists": 1, "most_effort": 2}
 

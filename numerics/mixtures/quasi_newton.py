@@ -14,6 +14,7 @@ _MEMORY = 10
 _REFRESH = 2
 _LONGEST_STEP = 2.0
 _HALVINGS = 12
+_STALL = 6
 # Nats a row by which quadrature can set a likelihood and its gradient at odds.
 _NOISE = 1e-5
 # An optimiser that can find no way up has converged if it expects less than this a row.
@@ -102,15 +103,21 @@ def quasi_newton(family: SmoothFamily, start: Mixture, rng: np.random.Generator)
     weight = float(family.rows.weights.sum())
     current, sweeps = score(family, start), 1
     history: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=_MEMORY)
-    gains = deque([1e300], maxlen=3)
-    solve, age = preconditioner(family, start), 0
+    gains = deque([1e300], maxlen=_STALL)
+    solve, age, stuck = preconditioner(family, start), 0, False
     while True:
         # Held through the step, so that the penalty does not pull on the proportions.
         sizes = family.sizes(current.mixture)
         objective, gradient = penalised(family, current, sizes)
         direction = _direction(gradient, history, solve)
         expected = float(np.vdot(gradient, direction)) / 2
-        remaining = expected if expected < 1e-10 * weight else max(expected, sum(gains))
+        remaining = (
+            expected if expected < 1e-10 * weight else max(expected, sum(map(abs, [*gains][-3:])))
+        )
+        if stuck or sum(gains) < min(_NOISE * weight, expected / 10):
+            remaining = 0 if expected < NEGLIGIBLE * weight else np.inf
+            yield Step(current.mixture, objective, sweeps, remaining)
+            return
         yield Step(current.mixture, objective, sweeps, remaining)
         for sweeps in range(1, _HALVINGS + 1):  # noqa: B007
             mixture, step = move(family, current.mixture, direction)
@@ -122,16 +129,12 @@ def quasi_newton(family: SmoothFamily, start: Mixture, rng: np.random.Generator)
                 if np.vdot(gradient - slopes, step) > 1e-3 * promised:
                     history.append((step, gradient - slopes))
                 current, age = trial, age + 1
-                gains.append(max(gain, 0))
+                gains.append(gain)
                 break
             direction = step / 3
         else:
-            if not history:
-                settled = expected < NEGLIGIBLE * weight
-                yield Step(current.mixture, objective, sweeps, 0 if settled else np.inf)
-                return
+            stuck, age = not history, 0
             history.clear()
-            age = 0
         if age % _REFRESH == 0:
             solve = preconditioner(family, current.mixture)
 

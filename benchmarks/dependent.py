@@ -57,7 +57,7 @@ def fit(baseline):
     for classes in (1, 2):
         X = draw(CLASSES[:classes], 2000, np.random.default_rng(1))
         theirs, target = run_baseline(baseline, X, classes) if baseline else (np.nan, np.nan)
-        print(f"K={classes}: baseline {theirs:.1f} s to {target:.1f}")
+        print(f"K={classes}" + f": baseline {theirs:.1f} s to {target:.1f}" * bool(baseline))
         variants = {
             "one start, to within 3 nats": {"n_init": 1, "tol": 3},
             "one start": {"n_init": 1},
@@ -67,8 +67,8 @@ def fit(baseline):
         for name, settings in variants.items():
             model = CopulaMixture(classes, blocks=SIZES, random_state=0, **settings)
             seconds = timed(lambda: model.fit(X), 1 if name == "MCEM" else 3)[0]  # noqa: B023
-            reached = model.log_likelihood_
-            print(f"  {name}: {seconds:.2f} s to {reached:.1f} ({theirs / seconds:.0f}x)")
+            reached, ratio = model.log_likelihood_, f" ({theirs / seconds:.0f}x)" * bool(baseline)
+            print(f"  {name}: {seconds:.2f} s to {reached:.1f}{ratio}")
 
 
 def rows(_):

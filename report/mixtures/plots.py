@@ -119,10 +119,10 @@ def plot_correlations(summary: FitSummary, member: int = 0) -> Figure:
     )
     annotated = max(values.shape) <= _MOST_ANNOTATED
     cell = min(0.65 if annotated else 0.3, 9 / max(values.shape))
-    figure = Figure(figsize=(3.4 + cell * len(across), 2 + cell * len(down)), layout="compressed")
+    figure = Figure(figsize=(3.4 + cell * len(across), 2 + cell * len(down)), layout="constrained")
     axes = figure.add_subplot()
     extent = max(np.abs(model.identified_correlations_).max(), 0.2)
-    image = axes.imshow(values, cmap="RdBu_r", vmin=-extent, vmax=extent)
+    image = axes.imshow(values, cmap="RdBu_r", vmin=-extent, vmax=extent, aspect="auto")
     figure.colorbar(image, label="identified correlation", shrink=0.85)
     for i, j in np.argwhere(np.isfinite(values) & annotated):
         colour = "white" if abs(values[i, j]) > 0.6 * extent else "#1c2530"

@@ -20,13 +20,15 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import norm
 from stickbreak.numerics import BoostedHDPMixture
-from stickbreak.numerics.grouped.chains import Plan, run_chains
-from stickbreak.numerics.grouped.diagnostics import SCALARS, Probes, diagnose
+from stickbreak.numerics.grouped.diagnostics import diagnose
+from stickbreak.numerics.grouped.draws import Draw
 from stickbreak.numerics.grouped.priors import run_pilot
 from stickbreak.numerics.grouped.schema import learn_schema
 from stickbreak.numerics.grouped.sweep import advance, start
 
 GRID = np.linspace(-6, 7, 27)
+# Both samplers spend a fifth of their sweeps on warm-up.
+WARM_UP, THINNING = 2000, 4
 LEARNT = np.full(3, np.nan)
 
 
@@ -42,12 +44,26 @@ def three_gaussians(rows, seed):
 
 
 def own_draws(x):
-    """Four chains of 8,000 sweeps with the default priors; half of each is warm-up."""
+    """The number of clusters and the random density, in four chains with the default priors."""
     schema, rows, _ = learn_schema(x, None, None)
-    probes = Probes(*schema.read(GRID, None), schema.steps)
-    plan = Plan(chains=4, draws=4000, max_sweeps=8000, max_rhat=1, min_ess=0, seed=0)
-    traces = run_chains(rows, run_pilot(rows, full=True, fixed=LEARNT)[0], probes, plan).traces
-    return np.delete(traces, range(1, len(SCALARS)), axis=2)
+    (prior, _), points = run_pilot(rows, full=True, fixed=LEARNT), schema.read(GRID, None)
+    states = []
+    for rng, clusters in zip(np.random.default_rng(0).spawn(4), (15, 25, 40, 65), strict=True):
+        state = advance(rng, rows, prior, start(rng, rows, prior, clusters), WARM_UP // 2)
+        state.tune()
+        state = advance(rng, rows, prior, state, WARM_UP // 2)
+        for _ in range(4 * WARM_UP // THINNING):
+            state = advance(rng, rows, prior, state, THINNING)
+            states.append(Draw.of(state))
+    return states, schema.steps, points
+
+
+def own_chains(x):
+    """As for the peer, evaluating the densities is not timed."""
+    seconds, (states, steps, points) = timed(own_draws, x)
+    rng = np.random.default_rng(1)
+    draws = [[len(s.atoms), *s.realised(rng, steps).log_density(*points)] for s in states]
+    return seconds, np.reshape(draws, (4, -1, 1 + len(GRID)))
 
 
 def peer_chain(x, seed):
@@ -65,13 +81,13 @@ def peer_chain(x, seed):
 
 
 def peer():
-    for seed in (1, 2):
+    for seed in (1, 2, 3):
         x = three_gaussians(1000, seed)
         seconds, draws = zip(*(peer_chain(x, chain) for chain in range(4)), strict=True)
         rates = []
         for name, (spent, traces) in {
             "pyrichlet": (sum(seconds), np.array(draws)),
-            "stickbreak": timed(own_draws, x),
+            "stickbreak": own_chains(x),
         }.items():
             rhat, ess = diagnose(traces).to_numpy().T
             rates.append(np.array([ess[1:].min(), ess[0]]) / spent)

@@ -2,7 +2,7 @@
 
     python benchmarks/hdp_accuracy.py [FLIGHTS.csv]
 
-The flights are those of nycflights13 in January, with the columns carrier and dep_delay.
+The flights are those of nycflights13 in January, with carrier, dep_delay and arr_delay.
 """
 
 import sys
@@ -65,10 +65,9 @@ if __name__ == "__main__":
     sizes = {"Biscoe": 168, "Dream": 124, "Torgersen": 10}
     compare("penguins, 10 of Torgersen beside all others", X, islands, sizes, 5)
     for path in sys.argv[1:]:
-        flights = pd.read_csv(path).dropna(subset="dep_delay")
-        counts = flights["carrier"].value_counts()
-        delays, carriers = flights[["dep_delay"]].to_numpy(), flights["carrier"].to_numpy()
-        for most, splits in ((300, 3), (5000, 2)):
+        for column, most in (("arr_delay", 300), ("dep_delay", 300), ("dep_delay", 5000)):
+            flights = pd.read_csv(path).dropna(subset=column)
+            counts = flights["carrier"].value_counts()
             sizes = {name: most if count > 1000 else 20 for name, count in counts.items()}
-            title = f"flights, 20 of each small carrier and up to {most} of each large"
-            compare(title, delays, carriers, sizes, splits)
+            title = f"{column}, 20 of each small carrier and up to {most} of each large"
+            compare(title, flights[[column]].to_numpy(), flights["carrier"].to_numpy(), sizes, 3)

@@ -139,7 +139,7 @@ def _open_cluster(rng: np.random.Generator, state: State, group: int, row: int, 
     precision, count, atom = np.zeros((1, size, size)), np.zeros(1), state.atoms[slot]
     square_root_into(state.roots[group], 1.0, precision[0])
     count[0] = 1.0
-    visit_atom(rng, count, np.zeros((1, size)), precision, state.values[row], atom, np.bool_(True))
+    visit_atom(rng, count, np.zeros((1, size)), precision, state.values[row], atom, 0.0)
     for i in range(size):
         atom[i] += state.values[row, i]
     return slot

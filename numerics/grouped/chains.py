@@ -97,7 +97,7 @@ def run_chains(
     fingerprint = _fingerprint(rows, prior, plan) if store else ""
     saved = store.load(fingerprint) if store else None
     chains = _started(rows, prior, plan) if saved is None else _unpacked(saved, plan.chains)
-    target = 2 * plan.draws if saved is None else int(saved["target"])
+    target = 2 * min(plan.draws, plan.max_sweeps // 2) if saved is None else int(saved["target"])
     checked, last_saved = (np.nan, np.nan), time.monotonic()
     threads = min(plan.chains, numba.config.NUMBA_NUM_THREADS)  # pyright: ignore
 
@@ -148,16 +148,17 @@ def _continue(
 ) -> None:
     """Advance one chain towards the end of the round, for a moment."""
     deadline, half = time.monotonic() + _SECONDS_BETWEEN_REPORTS, target // 2
-    thinning, longest = half // plan.draws, max(1, _VALUES_IN_A_CALL // rows.centres.size)
+    thinning, longest = max(half // plan.draws, 1), max(1, _VALUES_IN_A_CALL // rows.centres.size)
     numbers = chain.state.roots.size + 20 * len(chain.state.roots)
     stored = np.clip(_STORED_NUMBERS // numbers, _FEWEST_DRAWS, _MOST_DRAWS)
-    stride = min(-(-plan.draws * plan.chains // stored), plan.draws)
+    recorded = half // thinning
+    stride = min(-(-recorded * plan.chains // stored), recorded)
     while chain.sweeps < target:
         if chain.sweeps == half:
             chain.state.tune()
             chain.trace, chain.draws = [], []
         next_stop = half if chain.sweeps < half else half + (len(chain.trace) + 1) * thinning
-        sweeps = min(next_stop - chain.sweeps, longest)
+        sweeps = min(min(next_stop, target) - chain.sweeps, longest)
         chain.state = advance(chain.rng, rows, prior, chain.state, sweeps)
         chain.sweeps += sweeps
         if chain.sweeps == next_stop > half:

@@ -321,7 +321,7 @@ class BoostedHDPMixture(DensityMixin, BaseEstimator):
         cap, seed = check_count("max_sweeps", cap, 20), self.random_state
         return Plan(
             chains=check_count("n_chains", self.n_chains, 2),
-            draws=min(draws, cap // 2),
+            draws=draws,
             max_sweeps=cap,
             max_rhat=self.max_rhat,
             min_ess=self.min_ess,

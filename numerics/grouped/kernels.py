@@ -78,16 +78,17 @@ def visit_atom(
     precisions: np.ndarray,
     origin: np.ndarray,
     offset: np.ndarray,
-    draw: bool,
+    memory: float,
 ) -> float:
     """The log of an atom's prior density over its conditional density, at `origin + offset`.
 
     Group j has `counts[j]` rows on the atom, whose differences from `origin` add to `sums[j]`.
-    If `draw`, `offset` is first drawn from the conditional law.
+    First `offset` takes a step that keeps its conditional law and has correlation `memory`:
+    0 draws it afresh, 1 leaves it, and a negative value overrelaxes (Adler, 1981).
     """
     size = len(origin)
     precision, root = np.zeros((size, size)), np.zeros((size, size))
-    shift, white = np.zeros(size), np.zeros(size)
+    shift, white, old = np.zeros(size), np.zeros(size), np.zeros(size)
     for i in range(size):
         precision[i, i], shift[i] = 1.0, -origin[i]
     for group in range(len(counts)):
@@ -101,14 +102,15 @@ def visit_atom(
         for j in range(i + 1):
             white[i] += root[i, j] * shift[j]
     for i in range(size - 1, -1, -1):
-        later = 0.0
+        before = after = 0.0
         for j in range(i + 1, size):
-            later += root[j, i] * white[j]
-        if draw:
-            noise = rng.standard_normal()
-            offset[i] = later + root[i, i] * (white[i] + noise)
-        else:
-            noise = (offset[i] - later) / root[i, i] - white[i]
+            before += root[j, i] * old[j]
+            after += root[j, i] * white[j]
+        old[i] = (offset[i] - before) / root[i, i]
+        noise = memory * (old[i] - white[i])
+        if memory < 1:
+            noise += math.sqrt(1 - memory**2) * rng.standard_normal()
+            offset[i] = after + root[i, i] * (white[i] + noise)
         white[i] += noise
         log_ratio += 0.5 * (noise**2 - (origin[i] + offset[i]) ** 2)
     return log_ratio

@@ -13,6 +13,8 @@ CONCENTRATION_PRIOR = (2.0, 10.0)
 DISCOUNT_PRIOR = (1.0, 3.0)
 STRENGTH_PRIOR = (2.0, 1.0)
 _CONCENTRATION_STEPS, _PARENT_STEPS = 2, 4
+# Overlapping atoms and their rows hold each other back; overshooting makes up for some of that.
+_OVERRELAXATION = -0.85
 
 
 @compiled
@@ -64,11 +66,12 @@ def draw_atoms(rng: np.random.Generator, rows: Rows, state: State) -> None:
             sums[label, rows.groups[row], i] += values[row, i] - atoms[label, i]
     for group in range(groups):
         square_root_into(state.roots[group], 1.0, precisions[group])
-    counts, offset = np.zeros(groups), np.zeros(size)
+    counts = np.zeros(groups)
     for k in range(clusters):
         for group in range(groups):
             counts[group] = state.counts[group, k]
-        visit_atom(rng, counts, sums[k], precisions, atoms[k], offset, np.bool_(True))
+        offset = np.zeros(size)
+        visit_atom(rng, counts, sums[k], precisions, atoms[k], offset, _OVERRELAXATION)
         for i in range(size):
             atoms[k, i] += offset[i]
 

@@ -61,8 +61,8 @@ def split_or_merge(
         for i in range(size):
             parts.offsets[1, i] = atoms[second, i] - atoms[first, i]
         _shift_scatter(prior, parts, parts.offsets, np.bool_(True), -1.0, scatter, bare)
-    old = _weigh(rng, rows, prior, state, parts, not splitting, np.bool_(False), bare, proposed)
-    new = _weigh(rng, rows, prior, state, parts, splitting, np.bool_(True), bare, proposed)
+    old = _weigh(rng, rows, prior, state, parts, not splitting, 1.0, bare, proposed)
+    new = _weigh(rng, rows, prior, state, parts, splitting, 0.0, bare, proposed)
 
     fewer = clusters if splitting else clusters - 1
     rest_shape = state.process[STRENGTH] + fewer * discount
@@ -234,13 +234,14 @@ def _weigh(
     state: State,
     parts: Parts,
     halves: bool,
-    draw: bool,
+    memory: float,
     bare: np.ndarray,
     scatter: np.ndarray,
 ) -> float:
     """The log posterior of the halves or of their union, over the proposal density of the atoms.
 
     Atoms are proposed from their conditional law at the covariances that their means imply.
+    A `memory` of 0 draws them, and 1 weighs those in `parts`.
     """
     groups, size, counts = len(bare), bare.shape[1], parts.counts
     means, root, precisions = np.zeros((3, size)), np.zeros((size, size)), np.zeros(bare.shape)
@@ -262,7 +263,13 @@ def _weigh(
     log_weight = 0.0
     for part in chosen:
         log_weight += visit_atom(
-            rng, counts[part], parts.sums[part], precisions, parts.origin, parts.offsets[part], draw
+            rng,
+            counts[part],
+            parts.sums[part],
+            precisions,
+            parts.origin,
+            parts.offsets[part],
+            memory,
         )
         log_weight -= (1 + state.process[DISCOUNT]) * math.log(parts.weights[part])
         mass = state.process[CONCENTRATION] * parts.weights[part]

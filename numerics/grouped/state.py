@@ -87,7 +87,7 @@ class State(NamedTuple):
     def tune(self) -> None:
         """Fit the split-merge moves to where the chain is. This is for warm-up only."""
         self.guides[:] = self.roots
-        self.tallies[MOVES] = 1 + self.tallies[CLUSTERS] // 3
+        self.tallies[MOVES] = 3 + self.tallies[CLUSTERS] // 4
 
     def with_room(self) -> "State":
         """The same state with twice the slots."""

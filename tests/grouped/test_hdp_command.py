@@ -58,7 +58,9 @@ def test_an_unconverged_run_says_so_first_and_keeps_names_as_text(run, table, tm
     assert 'class="warning">NOT CONVERGED' in page
     assert "<b>" not in page
     assert "'=1+1" in (tmp_path / "fit/clusters.csv").read_text()
-    assert (tmp_path / "fit/checkpoint.npz").exists()
+    _, out, errors = run("hdp", tmp_path / "in.csv", *words, "--max-sweeps", 40, "--json")
+    assert json.loads(out)["sweeps"] == 40
+    assert "Resuming" in errors
     assert "did not converge" in run("predict", tmp_path / "fit/model.json", tmp_path / "in.csv")[2]
 
 

@@ -98,7 +98,7 @@ def test_units_do_not_matter():
         np.round(TWO_BUMPS + 100.1) - 100.1 + rng().normal(0, 1e-15, 400),
         np.where(np.arange(400) % 2, TWO_BUMPS, np.round(TWO_BUMPS)),
         np.where(np.arange(400) % 3, TWO_BUMPS, 0),
-        np.repeat(TWO_BUMPS[:100], 4),
+        np.repeat(TWO_BUMPS[:200], 2),
         np.append(TWO_BUMPS, 999_999_999),
         TWO_BUMPS + 1e5 * (TWO_BUMPS > 3),
     ],

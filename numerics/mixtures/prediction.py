@@ -60,9 +60,10 @@ def predictive_table(
     """Means and central intervals of the target bins; `chances` is classes by rows."""
     if not (isinstance(level, Real) and 0 < level < 1):
         raise ValueError(f"level is a probability between 0 and 1, such as 0.9, got {level!r}")
-    if not (isinstance(draws, Integral) and draws * (1 - level) >= 10 and draws <= _MOST_DRAWS):
+    least = round(10 / (1 - level))
+    if not (isinstance(draws, Integral) and least <= draws <= _MOST_DRAWS):
         raise ValueError(
-            f"draws must be a whole number from {np.ceil(10 / (1 - level)):.0f} at this level "
+            f"draws must be a whole number from {least} at this level "
             f"to {_MOST_DRAWS}, got {draws!r}"
         )
     layout = rows.layout

@@ -21,6 +21,8 @@ from .state import (
 
 # Where an emptied slot is put, so that it is no row's nearest atom.
 _FAR_AWAY = 1e100
+# Densities are computed for this many rows at once, which lets them use SIMD.
+_BLOCK = 64
 
 
 @vectorised
@@ -33,8 +35,10 @@ def assign_rows(rng: np.random.Generator, rows: Rows, state: State) -> bool:
     values, labels, counts, weights = state.values, state.labels, state.counts, state.weights
     size, room, process = values.shape[1], len(weights), state.process
     used, concentration = state.tallies[CLUSTERS], process[CONCENTRATION]
-    # In a group's whitened coordinates: the atoms, the row, and the root of a new cluster's law.
-    atoms, point, wide = np.zeros((size, room)), np.zeros(size), np.zeros((size, size))
+    # In a group's whitened coordinates: the atoms, and the root of a new cluster's law.
+    atoms, wide = np.zeros((size, room)), np.zeros((size, size))
+    densities, work = np.zeros((room, _BLOCK)), np.zeros((size + 1, _BLOCK))
+    needed = state.tallies[MOVES] + 2  # One slot for a row, and one for each split that follows.
     urn, chances, totals = np.zeros(room), np.zeros(room), np.zeros(room)
     for group in range(len(counts)):
         for k in range(used):
@@ -48,9 +52,9 @@ def assign_rows(rng: np.random.Generator, rows: Rows, state: State) -> bool:
         for k in range(used):
             _whiten_atom(state, group, k, atoms)
             urn[k] = counts[group, k] + concentration * weights[k]
+        block = ready = first
         for row in range(first, stop):
-            # One slot may go to this row, and one to each split that follows.
-            if used + state.tallies[MOVES] + 2 > room:
+            if used + needed > room:
                 state.tallies[CLUSTERS], state.tallies[NEXT_ROW] = used, row
                 return False
             old = labels[row]
@@ -59,26 +63,18 @@ def assign_rows(rng: np.random.Generator, rows: Rows, state: State) -> bool:
             if totals[old] == 0:
                 process[REST] += weights[old]
                 weights[old], atoms[0, old] = 0.0, _FAR_AWAY
+                ready = row
             urn[old] = counts[group, old] + concentration * weights[old]
 
-            fresh = widening
-            for i in range(size):
-                entry = spread = 0.0
-                for j in range(i + 1):
-                    entry += root[i, j] * values[row, j]
-                point[i] = entry
-                for j in range(i + 1):
-                    spread += wide[i, j] * point[j]
-                fresh += spread * spread
-                for k in range(used):
-                    chances[k] = (chances[k] if i else 0.0) + (entry - atoms[i, k]) ** 2
-            nearest = fresh
-            for k in range(used):
-                nearest = min(nearest, chances[k])
-            urn[used], chances[used] = concentration * process[REST], fresh
-            total = 0.0
+            if row >= ready:
+                # A row that was alone will probably open a cluster, which spoils the block.
+                block, ready = row, min(row + (_BLOCK if totals[old] else 1), stop)
+                _fill_densities(
+                    values[block:ready], root, wide, widening, atoms, used, work, densities
+                )
+            urn[used], total = concentration * process[REST], 0.0
             for k in range(used + 1):
-                chances[k] = urn[k] * decay(0.5 * (chances[k] - nearest))
+                chances[k] = urn[k] * densities[k, row - block]
                 total += chances[k]
 
             # Most rows stay, so their own cluster is tried first.
@@ -91,7 +87,7 @@ def assign_rows(rng: np.random.Generator, rows: Rows, state: State) -> bool:
                     position -= chances[new]
             if new == used:
                 new = _open_cluster(rng, state, group, row, used)
-                used = max(used, new + 1)
+                used, ready = max(used, new + 1), row
                 _whiten_atom(state, group, new, atoms)
             labels[row] = new
             counts[group, new] += 1
@@ -99,6 +95,49 @@ def assign_rows(rng: np.random.Generator, rows: Rows, state: State) -> bool:
             urn[new] = counts[group, new] + concentration * weights[new]
     state.tallies[CLUSTERS], state.tallies[NEXT_ROW] = used, 0
     return True
+
+
+@vectorised
+def _fill_densities(
+    values: np.ndarray,
+    root: np.ndarray,
+    wide: np.ndarray,
+    widening: float,
+    atoms: np.ndarray,
+    used: int,
+    work: np.ndarray,
+    densities: np.ndarray,
+) -> None:
+    """Each row's density under each atom and then under a new one, relative to the greatest."""
+    count, size = values.shape
+    for k in range(used + 1):
+        for row in range(count):
+            densities[k, row] = widening if k == used else 0.0
+    for i in range(size):
+        for row in range(count):
+            work[i, row] = work[size, row] = 0.0
+        for j in range(i + 1):
+            factor = root[i, j]
+            for row in range(count):
+                work[i, row] += factor * values[row, j]
+        for j in range(i + 1):
+            factor = wide[i, j]
+            for row in range(count):
+                work[size, row] += factor * work[j, row]
+        for row in range(count):
+            densities[used, row] += work[size, row] ** 2
+        for k in range(used):
+            atom = atoms[i, k]
+            for row in range(count):
+                densities[k, row] += (work[i, row] - atom) ** 2
+    for row in range(count):
+        work[0, row] = densities[used, row]
+    for k in range(used):
+        for row in range(count):
+            work[0, row] = min(work[0, row], densities[k, row])
+    for k in range(used + 1):
+        for row in range(count):
+            densities[k, row] = decay(0.5 * (densities[k, row] - work[0, row]))
 
 
 @compiled

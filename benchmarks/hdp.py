@@ -120,7 +120,9 @@ def shapes():
         members, weights = rng.integers(groups, size=size), rng.dirichlet([1] * 3, groups)
         labels = (rng.random((size, 1)) > weights.cumsum(axis=1)[members]).sum(axis=1)
         X = rng.normal(4 * labels[:, None] * rng.choice([-1, 1], columns))
-        seconds, model = timed(BoostedHDPMixture(random_state=0).fit, X, groups=members)
+        seconds, model = timed(
+            BoostedHDPMixture(max_sweeps=8000, random_state=0).fit, X, groups=members
+        )
         print(f"n={size:,}, d={columns}, {groups} groups: {seconds:.1f} s.", end=" ")
         print(model.convergence_message())
 

@@ -56,6 +56,10 @@ def _value(node, values):
     args = [_value(arg, values) for arg in node.args]
     if node.kind in ("call", "pow") and node.name != "log" and max(map(abs, args)) > 1e40:
         raise OverflowError
+    # Rounding may have put a value such as erf(40) on the integer that it only approaches.
+    is_step = node.name in ("floor", "ceil") and any(p.kind == "call" for p in node.args[0].walk())
+    if is_step and mp.almosteq(args[0], mp.nint(args[0]), 1e-50):
+        raise OverflowError
     if node.name.startswith("polygamma_"):
         return mp.psi(int(node.name.partition("_")[2]), *args)
     plain = {"add": lambda *a: mp.fsum(a), "mul": lambda *a: mp.fprod(a), "neg": operator.neg}

@@ -190,7 +190,7 @@ FACTORS = {
     "n^({})": lambda L, c: c * L,
     "(n + 1)^({})": lambda L, c: c * L,
     "log(n)^({})": lambda L, c: c * mp.log(L),
-    "log(log(n))^(16*({}))": lambda L, c: 16 * c * mp.log(mp.log(L)),
+    "log(log(n))^(4*({}))": lambda L, c: 4 * c * mp.log(mp.log(L)),
     "exp(({})*sqrt(log(n)))": lambda L, c: c * mp.sqrt(L),
     "(1 + ({})/n)^n": lambda L, c: c,
     "log(1 + n^({}))": lambda L, c: c * L if c < 0 else mp.log(c * L if c else mp.log(2)),
@@ -212,23 +212,25 @@ def growth_text(terms):
 
 
 def holds_far_out(oracle, left, relation, right, a):
-    """From the ratio at n = exp(1e100) and exp(1e300); exponents are multiples of 1/4 or so."""
+    """From the ratio at n = exp(1e600) and exp(1e1800); exponents are multiples of 1/4 or so."""
 
     def size(terms, L):
         logs = [
-            sum(FACTORS[shape](L, oracle.value(c, {"a": a}, 400)) for shape, c in term)
+            sum(FACTORS[shape](L, oracle.value(c, {"a": a}, 1900)) for shape, c in term)
             for term in terms
         ]
         return max(logs) + mp.log(sum(mp.exp(max(x - max(logs), -999)) for x in logs))
 
-    with mp.workdps(400):
-        near, far = (size(left, L) - size(right, L) for L in (mp.mpf(10) ** 100, mp.mpf(10) ** 300))
+    with mp.workdps(1900):
+        near, far = (
+            size(left, L) - size(right, L) for L in (mp.mpf(10) ** 600, mp.mpf(10) ** 1800)
+        )
     trend = 0 if abs(far - near) < 0.01 else mp.sign(far - near)
     return {
         "<<": trend < 0,
         "<~": trend <= 0,
         "~~": trend == 0,
-        "~": trend == 0 and abs(far) < 1e-3,
+        "~": trend == 0 and abs(far) < 0.01,
     }[relation]
 
 

@@ -19,12 +19,18 @@ _POOL = [fmpq(*map(int, text.split("/"))) for text in _SIMPLE.split()]
 
 def _choices(layer: Layer, earlier: Point) -> list[fmpq]:
     low, high = ends_at(layer, earlier)
-    values = [v for v in _POOL if (low is None or v >= low) and (high is None or v <= high)]
+
+    def fits(value: fmpq) -> bool:
+        return (low is None or value >= low) and (high is None or value <= high)
+
+    values = list(filter(fits, _POOL))
     extra = [end for end in (low, high) if end is not None]
     if len(extra) == 2:
         extra += [extra[0] + (extra[1] - extra[0]) * fmpq(k, 4) for k in (2, 1, 3)]
     elif extra:
         extra += [extra[0] + step * (1 if high is None else -1) for step in (1, 2, 10)]
+    # An irrational bound arrives as a long fraction, for which a short one in range stands in.
+    extra = [v if v.height_bits() < 64 else next(filter(fits, roundings(v)), v) for v in extra]
     lead = 3 if len(values) > 4 else 0
     values = [*values[:lead], *extra[:1], *values[lead:6], *extra[1:], *values[6:]]
     excluded = [earlier.value(bound.value) for bound in layer.bounds if bound.strict]
@@ -51,7 +57,7 @@ def roundings(value: fmpq) -> list[fmpq]:
     """Short decimals and continued-fraction convergents of a value, simplest first."""
     exact = as_fraction(value)
     found = {exact.limit_denominator(10**k) for k in range(16)} | {exact.limit_denominator(30)}
-    size = len(str(abs(exact.numerator))) - len(str(exact.denominator)) if exact else 0
+    size = len(str(abs(value.p))) - len(str(value.q))
     for digits in range(20):
         unit = Fraction(10) ** (size - digits)
         found |= {(exact // unit) * unit, (exact // unit + 1) * unit}

@@ -138,7 +138,7 @@ class Hunt:
             yield rounded
 
     def near_touching_places(self, deadline: Deadline) -> Refuted | None:
-        """Look closely at both sides of the places where bounds are usually tight, or a part is 0."""
+        """Look closely where bounds are usually tight, and where a part of the term is 0."""
 
         def stage() -> None:
             variables, region = self.problem.variables, self.problem.region

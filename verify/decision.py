@@ -137,8 +137,9 @@ def cross_checked(claim: Claim, evidence: Evidence, deadline: Deadline, seed: in
         return []
     from .simulation.verdicts import cross_check
 
-    # Later cases are the less trivial ones.
-    problems = _first_cases(claim, _CASES_BEFORE_DERIVING, Deadline(60))[::-1]
+    # The first case of a family is often trivial, and small ones have formulas to compare.
+    cases = _first_cases(claim, _CASES_BEFORE_DERIVING, Deadline(60))
+    problems = cases[1::3] or cases
     trials = cross_check(
         problems, [evidence.witness] if isinstance(evidence, Refuted) else [], deadline, seed
     )

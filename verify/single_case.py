@@ -50,5 +50,7 @@ def quick_refutation(
             hunt = Hunt(problem, seed)
             if refuted := first_look(hunt, deadline, points):
                 return refuted, None
-            margins += hunt.margins if all(f.is_inequality for f in hunt.facts) else []
+            # A case in which the sides are always equal would swamp the others.
+            if any(hunt.margins) and all(fact.is_inequality for fact in hunt.facts):
+                margins += hunt.margins
     return None, Tightness.of(margins)

@@ -1,6 +1,7 @@
 """Claims and proofs as LaTeX. Formulas are printed from their trees, exactly as they were typed."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable
 
 import sympy
@@ -145,6 +146,13 @@ def _line(text: str) -> str:
     return with_formulas(text, escaped, lambda latex: f"${latex}$")
 
 
+def _greek_command(letter: re.Match[str]) -> str:
+    """pdfLaTeX cannot set a Greek letter that is typed directly."""
+    name = unicodedata.name(letter[0], "?").split()[-1]
+    symbol = sympy.Symbol(name.title() if letter[0].isupper() else name.lower())
+    return rf"\ensuremath{{{sympy.latex(symbol)}}}"
+
+
 def claims_latex(results: Iterable[Result]) -> str:
     """A LaTeX document with each claim, its evidence and its proof."""
     lines = [r"\documentclass{article}", r"\usepackage{amsmath,amssymb}"]
@@ -163,4 +171,4 @@ def claims_latex(results: Iterable[Result]) -> str:
             given = f"If {', '.join(f'`{fact}`' for fact in step.given)}: " if step.given else ""
             text = _line(f"{given}`{step.statement}` ({step.reason})")
             lines.append(rf"\smallskip{{\leftskip={1 + min(step.depth, 12)}em {text}\par}}")
-    return "\n".join([*lines, r"\end{document}", ""])
+    return re.sub("[Α-Ωα-ω]", _greek_command, "\n".join([*lines, r"\end{document}", ""]))

@@ -57,12 +57,13 @@ def test_json_keeps_the_good_claims_beside_a_bad_one(tmp_path):
 def test_reports_escape_users_text_and_spare_the_input(tmp_path):
     path, page, tex = tmp_path / "a.toml", tmp_path / "a.html", tmp_path / "a.tex"
     text = r"<script>alert(1)</script> \input{x} `\write18` [red]"
-    path.write_text(f"[[claim]]\nid = '{text}'\nnote = '{text}'\nstatement = 'exp(x) >= 1 + x'")
+    path.write_text(f"[[claim]]\nid = '{text}'\nnote = '{text}'\nstatement = 'exp(α) >= 1 + α'")
     done = run(path, "--report", page, "--latex", tex)
     html = page.read_text()
     assert done.returncode == 0 and "[red]" in done.stdout
     assert "<script" not in html and "<math" in html and "data:image/png" in html
     assert r"\input" not in tex.read_text() and r"\write" not in tex.read_text()
+    assert tex.read_text().isascii()
     assert run(path, "--report", path).returncode == 2 and "[[claim]]" in path.read_text()
 
 

@@ -70,6 +70,7 @@ UNDEFINED_SOMEWHERE = [
     (claim("sqrt(x)^2 == x", "-1 <= x <= 1"), {"x": -1}),
     (claim("x^x <= 1", "0 <= x <= 1"), {"x": 0}),
     (claim("gamma(x)^2 > 0", "-1/2 < x < 1"), {"x": 0}),
+    (claim("log(sum(0/i, i, 1, n)) < 0", "n >= 1"), {"n": 1}),
     (claim("0*log(x) == 0", "x >= 0"), {"x": 0}),
 ]
 

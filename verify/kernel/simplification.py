@@ -58,7 +58,10 @@ def simplified_region(region: Region) -> Region:
 
 def with_closed_forms(term: Term, region: Region) -> Term:
     """The term in a form that can be evaluated even where its sums are long."""
-    return simplify(term, region) if any(part.binds for part in subterms(term)) else term
+    try:
+        return simplify(term, region) if any(part.binds for part in subterms(term)) else term
+    except ArithmeticError:
+        return term
 
 
 def cancels(term: Term, region: Region) -> bool:

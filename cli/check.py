@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from ..verify.budget import DEFAULT_BUDGET
 from .conventions import JsonOption, SeedOption
 
 
@@ -37,7 +38,9 @@ def check(
     exists: Annotated[
         list[str] | None, _repeatable("--exists", "NAME", "A constant to find.")
     ] = None,
-    budget: Annotated[float, typer.Option(metavar="SECONDS", help="Time for each claim.")] = 15,
+    budget: Annotated[
+        float, typer.Option(metavar="SECONDS", help="Time for each claim.")
+    ] = DEFAULT_BUDGET,
     list_only: Annotated[
         bool, typer.Option("--list", help="List the claims; check nothing.")
     ] = False,

@@ -2,6 +2,8 @@
 
 import time
 
+DEFAULT_BUDGET = 15.0
+
 
 class OutOfTime(Exception):
     """The deadline has passed."""

@@ -11,7 +11,7 @@ from typing import Any
 from ..theory.claim import Claim
 from ..theory.claim_files import BadClaim
 from ..theory.errors import ClaimError
-from .budget import Deadline
+from .budget import DEFAULT_BUDGET, Deadline
 from .constants import BestConstant, find_best_constant
 from .decision import cross_checked, decide
 from .evaluation import Evaluation, evaluate_at
@@ -19,7 +19,6 @@ from .landscape import Landscape, landscape
 from .result import InconsistencyError, Result, Undecided, point_text
 from .workers import Finished, run_jobs
 
-DEFAULT_BUDGET = 15.0
 # The time that a worker has to wind up after its deadline, before it is killed.
 _GRACE = 0.3
 _batches = count()

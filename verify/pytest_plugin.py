@@ -6,6 +6,8 @@ from typing import Any
 
 import pytest
 
+from .budget import DEFAULT_BUDGET
+
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addini("claims_budget", "seconds for each claim of a *.claims.toml file", default="")
@@ -36,7 +38,7 @@ class ClaimItem(pytest.Item):
 
     def runtest(self) -> None:
         from ..theory.claim_files import BadClaim
-        from .checking import DEFAULT_BUDGET, check_each, summary
+        from .checking import check_each, summary
 
         result = self.entry
         if not isinstance(result, BadClaim):

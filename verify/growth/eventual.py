@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..kernel.calculus import Level, derivative
-from ..kernel.facts import NONNEGATIVE, OPERATORS, POSITIVE, Fact
+from ..kernel.facts import NONNEGATIVE, OPERATOR_FOR, OPERATORS, POSITIVE, Fact
 from ..kernel.region import Region
 from ..kernel.simplification import simplify
 from ..kernel.terms import ONE, ZERO, Term, call, in_order, substitute
@@ -27,8 +27,7 @@ _MAX_DERIVATIVES = 1
 
 
 def as_comparison(fact: Fact) -> Comparison:
-    operator = next(name for name, signs in OPERATORS.items() if signs == fact.signs)
-    return Comparison(fact.term, operator, ZERO)
+    return Comparison(fact.term, OPERATOR_FOR[fact.signs], ZERO)
 
 
 def substituted(comparison: Comparison, values: dict[Term, Term]) -> Comparison:

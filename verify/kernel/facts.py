@@ -20,6 +20,7 @@ OPERATORS = {
     "==": NULL,
     "!=": NONZERO,
 }
+OPERATOR_FOR = {signs: operator for operator, signs in OPERATORS.items()}
 
 
 def mirrored(signs: Signs) -> Signs:
@@ -70,8 +71,7 @@ class Fact(NamedTuple):
         return Fact(varying - bound, self.signs)
 
     def __str__(self) -> str:
-        operator = next(name for name, signs in OPERATORS.items() if signs == self.signs)
-        return relation_text(self.term, operator)
+        return relation_text(self.term, OPERATOR_FOR[self.signs])
 
 
 def index_range(index: Term, first: Term, last: Term) -> tuple[Fact, Fact]:

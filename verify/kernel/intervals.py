@@ -35,6 +35,11 @@ class Interval(NamedTuple):
     def ball(self) -> arb:
         return self.low.union(self.high) if self.low.is_finite() and self.high.is_finite() else NAN
 
+    @property
+    def signs(self) -> frozenset[int]:
+        possible = {-1: self.low < 0, 0: self.low <= 0 <= self.high, 1: self.high > 0}
+        return frozenset(sign for sign, is_possible in possible.items() if is_possible)
+
     def plus(self, other: "Interval") -> "Interval":
         return Interval(_down(self.low + other.low), _up(self.high + other.high))
 

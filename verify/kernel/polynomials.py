@@ -20,6 +20,7 @@ from .terms import (
     factors,
     number,
     product,
+    subterms,
     summands,
     total,
 )
@@ -184,6 +185,12 @@ def expand(term: Term) -> Term:
             if len(result.args) > _MAX_EXPANDED:
                 return term
     return result
+
+
+def is_piecewise_algebraic(term: Term) -> bool:
+    """Whether its variables pass through no call but abs, max and floor."""
+    calls = (part for part in subterms(term) if part.kind is CALL and part.free)
+    return all(part.name in ("abs", "max", "floor") for part in calls)
 
 
 def collect(term: Term, matters: Callable[[Term], bool]) -> dict[Term, Term]:

@@ -69,9 +69,7 @@ class SignOracle:
     def _by_enclosure(self, term: Term) -> Signs:
         if not term.free and (sign := Point({}).sign(term)) is not None:
             return frozenset([sign])
-        low, high = self.region.enclosure(term)
-        possible = {-1: low < 0, 0: low <= 0 <= high, 1: high > 0}
-        return frozenset(sign for sign, is_possible in possible.items() if is_possible)
+        return self.region.enclosure(term).signs
 
     def _by_parts(self, term: Term) -> Signs:
         if term.kind is SUM:

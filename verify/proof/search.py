@@ -7,7 +7,7 @@ from ..budget import Deadline
 from ..growth.limits import Unbounded, limit_cases
 from ..kernel.balls import Point
 from ..kernel.facts import Fact
-from ..kernel.polynomials import is_zero
+from ..kernel.polynomials import is_piecewise_algebraic, is_zero
 from ..kernel.region import Region
 from ..kernel.simplification import simplified_region, simplify
 from ..kernel.terms import CALL, subterms
@@ -17,7 +17,6 @@ from .goal import CHEAP, DEAR, FREE, USUAL, Goal, Proof, Reduction
 from .subdivision import by_subdivision
 
 Tactic = Callable[[Goal], Iterator[Reduction]]
-_PIECEWISE = ("abs", "max", "floor")
 _HOPELESS = 10**9
 _MAX_NESTING = 150
 
@@ -189,7 +188,7 @@ class Prover:
 
     def _by_smt(self, goal: Goal, seconds: float, transcendental: bool) -> Iterator[Reduction]:
         calls = [p for p in subterms(goal.term) if p.kind is CALL and p.free]
-        if transcendental != any(part.name not in _PIECEWISE for part in calls):
+        if transcendental == is_piecewise_algebraic(goal.term):
             return
         from .smt import is_unsatisfiable
 

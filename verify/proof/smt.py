@@ -6,7 +6,7 @@ import z3
 from flint import fmpq
 
 from ..kernel.balls import Point, is_moderate, rational_near
-from ..kernel.facts import ANY, OPERATORS, Fact, Signs
+from ..kernel.facts import ANY, OPERATOR_FOR, Fact, Signs
 from ..kernel.region import Region
 from ..kernel.terms import NUMBER, PRODUCT, SUM, SYMBOL, Term, call, product, summands
 
@@ -32,7 +32,7 @@ class _Encoding:
     def has_signs(self, value: Any, signs: Signs) -> Any:
         if signs == ANY or not signs:
             return z3.BoolVal(bool(signs))
-        return getattr(value, _COMPARE[next(k for k, s in OPERATORS.items() if s == signs)])(0)
+        return getattr(value, _COMPARE[OPERATOR_FOR[signs]])(0)
 
     def encode(self, term: Term) -> Any:
         if term not in self.known:

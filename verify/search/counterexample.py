@@ -9,8 +9,9 @@ from flint import arb, ctx, fmpq
 from ..budget import Deadline, OutOfTime
 from ..kernel.balls import NAN, Point
 from ..kernel.facts import NEGATIVE, NONZERO, NULL, POSITIVE, Fact
+from ..kernel.polynomials import is_piecewise_algebraic
 from ..kernel.simplification import with_closed_forms
-from ..kernel.terms import CALL, SUM, subterms
+from ..kernel.terms import SUM, subterms
 from ..problem import Comparison, Problem
 from ..result import Refuted, Tightness
 from ..witness import failing_comparison, refutation
@@ -159,8 +160,7 @@ class Hunt:
             from ..proof.smt import proposed_point
 
             for fact in self.facts:
-                calls = (p for p in subterms(fact.term) if p.kind is CALL and p.free)
-                if all(part.name in ("abs", "max", "floor") for part in calls):
+                if is_piecewise_algebraic(fact.term):
                     region = self.problem.region.given(fact.negation())
                     if found := proposed_point(region, min(0.3, deadline.left)):
                         defaults = dict.fromkeys(self.problem.variables, fmpq(1))

@@ -165,8 +165,7 @@ def _margin(problem: Problem, box: dict[Term, Interval]) -> float:
 def _holds(problem: Problem, box: dict[Term, Interval]) -> bool | None:
     def truth(fact: Fact) -> bool | None:
         with ctx.workprec(128):
-            low, high = enclose(fact.term, dict(box))
-        possible = {s for s, can in ((-1, low < 0), (0, low <= 0 <= high), (1, high > 0)) if can}
+            possible = enclose(fact.term, dict(box)).signs
         return True if possible <= fact.signs else None if possible & fact.signs else False
 
     truths = [truth(comparison.fact) for comparison in problem.comparisons]

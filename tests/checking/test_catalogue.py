@@ -229,3 +229,24 @@ def test_reference_sieve(reference):
                 assert float(value.evalf(60)) == pytest.approx(
                     float(values[key]), rel=tolerance, abs=0
                 ), key
+
+
+def test_reference_many_cells(reference):
+    for inputs, values, tolerance in reference("py-many-cells"):
+        cells = inputs["N"]
+        masses = [inputs["F_small_cell"]] * cells + [inputs["F_rest"]]
+        arguments = inputs["alpha"], inputs["theta"], [inputs["n_each"]] * (cells + 1), masses
+        ours = py_moment(*arguments), lemma12_bound(*arguments, repaired=True)
+        scaled = [float(value / sympy.Rational(inputs["eps"]) ** (2 * cells)) for value in ours]
+        expected = [float(values[f"{key}_over_eps_2N"]) for key in ("moment", "repaired_bound")]
+        assert scaled == pytest.approx(expected, rel=tolerance, abs=0)
+
+
+def test_reference_fourth_remainder(reference):
+    ((inputs, values, tolerance),) = reference("fourth-remainder")
+    point = {"n": inputs["n"], "a3": inputs["a3"], "eps": f"sqrt({inputs['eps_sq']})"}
+    printed, right = catalogue_claim("remainder-4").sides(**point)
+    repaired, _ = catalogue_claim("remainder-4-repaired").sides(**point)
+    assert str(printed) == values["printed_lhs"]
+    expected = [float(values[key]) for key in ("repaired_lhs", "rhs")]
+    assert [float(repaired), float(right)] == pytest.approx(expected, rel=tolerance, abs=0)

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from . import check, fit, hdp, predict, table
+from . import check, fit, hdp, predict, study, table
 from .conventions import ExitCode
 
 app = typer.Typer(
@@ -21,6 +21,7 @@ app.command()(table.table)
 app.command()(fit.fit)
 app.command()(hdp.hdp)
 app.command()(predict.predict)
+app.command()(study.study)
 
 
 def main() -> None:

@@ -1,6 +1,15 @@
 from .compositions.inference import infer_blocks as infer_blocks
 from .copula.distribution import CopulaDirichlet as CopulaDirichlet
 from .copula.mixture import CopulaMixture as CopulaMixture
+from .distances.conversion import mixture_density as mixture_density
+from .distances.metrics import Distance as Distance
+from .distances.metrics import hellinger as hellinger
+from .distances.metrics import kl_divergence as kl_divergence
+from .distances.metrics import kl_variation as kl_variation
+from .distances.metrics import product_distance as product_distance
+from .distances.metrics import total_variation as total_variation
+from .distances.mixture import GaussianMixtureDensity as GaussianMixtureDensity
+from .distances.posterior import posterior_densities as posterior_densities
 from .distributions.dirichlet import Dirichlet as Dirichlet
 from .events.dirichlet import DirichletEvent as DirichletEvent
 from .grouped.estimator import BoostedHDPMixture as BoostedHDPMixture

@@ -5,3 +5,8 @@ from .checking import check_each as check_each
 from .checking import evaluate as evaluate
 from .result import InconsistencyError as InconsistencyError
 from .result import Result as Result
+from .studies.loading import load_study as load_study
+from .studies.loading import shipped_studies as shipped_studies
+from .studies.results import StudyResult as StudyResult
+from .studies.running import run_study as run_study
+from .studies.study import Study as Study

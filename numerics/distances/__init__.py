@@ -1,0 +1,1 @@
+"""Distances between Gaussian mixtures, with error estimates."""

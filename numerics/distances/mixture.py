@@ -1,0 +1,163 @@
+"""The density of a finite mixture of Gaussians."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..sampling.dirichlet import Floats
+from ..sampling.streams import Seed, check_count, compiled
+
+_LARGEST_MEAN, _DEVIATIONS = 1e50, (1e-50, 1e50)
+
+
+class Components(NamedTuple):
+    """A mixture as compiled code reads it, with the components along the last axis."""
+
+    means: Floats
+    whiteners: Floats
+    log_peaks: Floats  # Of the weighted components.
+
+
+class GaussianMixtureDensity:
+    """The density sum_k weights[k] N(means[k], covariances[k]), in any dimension.
+
+    In one dimension, `means` is a list of numbers and `covariances` a variance or a list of them.
+    Otherwise `means` has a row for each component, and `covariances` is a matrix or a list of them.
+
+    >>> density = GaussianMixtureDensity(weights=[0.3, 0.7], means=[-1, 2], covariances=[1, 4])
+    >>> density.dimension, density.logpdf([0.0]).round(4), density.sample(5, rng=0).shape
+    (1, array([-1.8499]), (5, 1))
+    """
+
+    def __init__(self, *, weights: ArrayLike, means: ArrayLike, covariances: ArrayLike) -> None:
+        weights = np.atleast_1d(_numbers("weights", weights))
+        if weights.ndim != 1 or np.any(weights < 0) or abs(weights.sum() - 1) > 1e-6:
+            raise ValueError("weights must be a list of numbers from 0 up that total 1")
+        means, count = _numbers("means", means), len(weights)
+        if means.ndim < 2:
+            means = means.reshape((1, -1) if count == 1 else (-1, 1))
+        if means.ndim != 2 or len(means) != count or not means.size:
+            raise ValueError(f"expected {count} means, one for each weight, got {len(means)}")
+        if np.abs(means).max() > _LARGEST_MEAN:
+            raise ValueError(f"means can be at most {_LARGEST_MEAN:g} in size; use larger units")
+        covariances = _matrices(_numbers("covariances", covariances), *means.shape)
+        self._roots = _cholesky(covariances)[kept := weights > 0]
+        self.weights: Floats = weights[kept] / weights.sum()
+        self.means: Floats = means[kept]
+        self.covariances: Floats = covariances[kept]
+        self.dimension: int = means.shape[1]
+        logs = np.log(np.diagonal(self._roots, axis1=1, axis2=2) * math.sqrt(2 * math.pi))
+        whiteners = np.linalg.inv(self._roots).transpose(1, 2, 0).copy()
+        peaks = np.log(self.weights) - logs.sum(axis=1)
+        self._components = Components(self.means.T.copy(), whiteners, peaks)
+        for part in (self.weights, self.means, self.covariances):
+            part.flags.writeable = False
+
+    @property
+    def roots(self) -> Floats:
+        """The lower Cholesky factors of the covariances."""
+        return self._roots
+
+    @property
+    def components(self) -> Components:
+        return self._components
+
+    def __repr__(self) -> str:
+        return f"<mixture of {len(self.weights)} Gaussian(s) in dimension {self.dimension}>"
+
+    def logpdf(self, X: ArrayLike) -> Floats:
+        """The log-density of each row of `X`, or in one dimension of each number."""
+        points = _numbers("X", X)
+        if points.ndim < 2:
+            points = points.reshape((-1, 1) if self.dimension == 1 else (1, -1))
+        if points.shape[1:] != (self.dimension,):
+            raise ValueError(f"expected rows of {self.dimension} value(s), got {points.shape}")
+        anchors, factors = np.ascontiguousarray(points), np.ones(len(self.weights))
+        return log_densities(self.components, anchors, np.zeros(points.shape), factors)[0]
+
+    def sample(self, size: int, rng: Seed = None) -> Floats:
+        """Independent draws, one in each row."""
+        rng = np.random.default_rng(rng)
+        labels = rng.choice(len(self.weights), check_count("size", size), p=self.weights)
+        normals = rng.standard_normal((size, self.dimension))
+        return self.means[labels] + coloured(self.roots, labels, normals)
+
+
+def _numbers(name: str, values: Any) -> Floats:
+    try:
+        array = np.array(values, dtype=float)
+    except (TypeError, ValueError):
+        raise ValueError(f"{name} must be an array of numbers") from None
+    if not np.isfinite(array).all():
+        raise ValueError(f"{name} must be finite")
+    return array
+
+
+def _matrices(given: Floats, count: int, size: int) -> Floats:
+    scalars = size == 1 and given.shape in ((), (1,), (count,), (count, 1))
+    if not scalars and given.shape not in ((size, size), (count, size, size)):
+        one = "a variance" if size == 1 else f"a {size} by {size} matrix"
+        raise ValueError(f"covariances must be {one} or {count} of them, got shape {given.shape}")
+    return np.broadcast_to(given.reshape(-1, size, size), (count, size, size))
+
+
+def _cholesky(covariances: Floats) -> Floats:
+    try:
+        roots = np.linalg.cholesky(covariances)
+    except np.linalg.LinAlgError:
+        worst = np.linalg.eigvalsh(covariances)[:, 0].argmin()
+        raise ValueError(f"the covariance of component {worst} is not positive definite") from None
+    deviations, (low, high) = np.sqrt(np.diagonal(covariances, axis1=1, axis2=2)), _DEVIATIONS
+    if not low <= deviations.min() <= deviations.max() <= high:
+        raise ValueError(f"standard deviations must be from {low:g} to {high:g}; change the units")
+    skew = np.abs(covariances - covariances.swapaxes(1, 2))
+    for index in np.argwhere(skew > 1e-5 * deviations[:, None] * deviations[:, :, None])[:1, 0]:
+        raise ValueError(f"the covariance of component {index} is not symmetric")
+    return roots
+
+
+@compiled
+def coloured(roots: Floats, labels: np.ndarray, normals: Floats) -> Floats:
+    """Each row of `normals` times the root of its label."""
+    offsets = np.zeros(normals.shape)
+    for row in range(len(labels)):
+        for i in range(normals.shape[1]):
+            for j in range(i + 1):
+                offsets[row, i] += roots[labels[row], i, j] * normals[row, j]
+    return offsets
+
+
+@compiled
+def log_densities(mixture: Components, anchors: Floats, offsets: Floats, factors: Floats) -> Floats:
+    """Two rows: the log-density at each anchor + offset, and that with the weights times `factors`.
+
+    The two parts of a point are never added, so that a spike far from 0 keeps its digits.
+    """
+    means, whiteners, log_peaks = mixture
+    size, count = means.shape
+    logs, terms, entries = np.empty((2, len(anchors))), np.empty(count), np.empty(count)
+    for row in range(len(anchors)):
+        for k in range(count):
+            terms[k] = log_peaks[k]
+        for i in range(size):
+            for k in range(count):
+                entries[k] = 0.0
+            for j in range(i + 1):
+                anchor, offset = anchors[row, j], offsets[row, j]
+                for k in range(count):
+                    entries[k] += whiteners[i, j, k] * ((anchor - means[j, k]) + offset)
+            for k in range(count):
+                terms[k] -= 0.5 * entries[k] ** 2
+        top, plain, scaled = -1e300, 0.0, 0.0
+        for k in range(count):
+            top = max(top, terms[k])
+        for k in range(count):
+            if terms[k] - top > -45.0:
+                term = math.exp(terms[k] - top)
+                plain += term
+                scaled += term * factors[k]
+        logs[0, row] = top + math.log(plain)
+        logs[1, row] = logs[0, row] if scaled == plain else top + math.log(scaled)
+    return logs

@@ -1,0 +1,1 @@
+"""Studies as tables, figures and pages."""

@@ -1,0 +1,1 @@
+"""Replicated simulations, described by small TOML files."""

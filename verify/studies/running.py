@@ -1,0 +1,110 @@
+"""Running a study's replicates, here or on a Dask cluster, and keeping each as it arrives."""
+
+import math
+import warnings
+from collections.abc import Callable, Generator, Mapping, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any, Protocol
+
+import joblib
+
+from ...numerics.sampling.streams import check_count
+from .case import Case, Outcome
+from .loading import load_study
+from .results import StudyResult
+from .study import Replicate, Study
+
+Task = tuple[Case, Replicate, int]
+Finished = Generator[tuple[Replicate, Outcome], None, None]
+_CONNECT_SECONDS = 10
+
+
+class Store(Protocol):
+    """Where a study keeps its replicates; `stickbreak.files.StudyStore` is one."""
+
+    def load(self, fingerprint: str) -> Mapping[Replicate, Outcome]: ...
+    def save(self, fingerprint: str, replicate: Replicate, outcome: Outcome) -> None: ...
+
+
+def run_study(
+    study: Study | str | Path,
+    *,
+    seed: int = 0,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    store: Store | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> StudyResult:
+    """Run the replicates that `store` lacks. The result does not depend on where they run.
+
+    Args:
+        study: What `load_study` returns or takes.
+        jobs: The number of processes; by default one for each core.
+        scheduler: The address of a Dask scheduler, whose workers then run the replicates.
+        store: A `stickbreak.files.StudyStore`, which keeps each replicate as it finishes.
+        progress: Called with the number of replicates that are done, and their total.
+
+    >>> from dataclasses import replace
+    >>> small = replace(load_study("cluster-growth"), sizes=(10,), replicates=(50,))
+    >>> run_study(small, jobs=1).means["exact"].round(2).tolist()
+    [5.86, 2.41, 3.73]
+    """
+    study = study if isinstance(study, Study) else load_study(study)
+    seed = check_count("seed", seed)
+    if jobs is not None and scheduler is not None:
+        raise ValueError("give the number of jobs or a scheduler, not both")
+    jobs = joblib.cpu_count() if jobs is None else check_count("jobs", jobs, 1)
+    fingerprint, plan = study.fingerprint(seed), study.plan()
+    stored = {} if store is None else store.load(fingerprint)
+    outcomes = {replicate: stored[replicate] for replicate in plan if replicate in stored}
+    cases = {case.name: case for case in study.cases}
+    tasks = [(cases[each.case], each, seed) for each in plan if each not in outcomes]
+    report = progress or (lambda *_: None)
+    report(len(outcomes), len(plan))
+    if tasks:
+        finished = _locally(tasks, jobs) if scheduler is None else _on_cluster(tasks, scheduler)
+        with closing(finished):
+            for replicate, outcome in finished:
+                if store is not None:
+                    store.save(fingerprint, replicate, outcome)
+                outcomes[replicate] = outcome
+                report(len(outcomes), len(plan))
+    return StudyResult(study, seed, outcomes)
+
+
+def run_replicate(task: Task) -> tuple[Replicate, Outcome]:
+    """Data that a model refuses make a failed replicate, which would fail again if rerun."""
+    from sklearn.exceptions import ConvergenceWarning
+
+    from ...numerics.mixtures.estimator import one_thread
+
+    case, replicate, seed = task
+    with warnings.catch_warnings(), one_thread():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # The outcome records it.
+        try:
+            outcome = case.simulate(replicate.size, replicate.generator(seed))
+        except ValueError as error:
+            return replicate, Outcome({}, False, str(error))
+    for name in (name for name, value in outcome.values.items() if not math.isfinite(value)):
+        return replicate, Outcome({}, False, f"the measure {name} is not finite")
+    return replicate, outcome._replace(converged=bool(outcome.converged))
+
+
+def _locally(tasks: Sequence[Task], jobs: int) -> Any:
+    # Batches would hold finished replicates back until the slowest of them ends.
+    pool = joblib.Parallel(min(jobs, len(tasks)), return_as="generator_unordered", batch_size=1)  # pyright: ignore[reportArgumentType]
+    return pool(map(joblib.delayed(run_replicate), tasks))
+
+
+def _on_cluster(tasks: Sequence[Task], scheduler: str) -> Finished:
+    try:
+        import distributed
+    except ImportError:
+        raise ValueError("a scheduler needs Dask: pip install 'stickbreak[dask]'") from None
+
+    with distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False) as client:
+        futures = client.map(run_replicate, tasks, pure=False)
+        for future in distributed.as_completed(futures, loop=client.loop):
+            yield future.result()
+            future.release()

@@ -2,8 +2,10 @@
 
 import os
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 
 def refuse_overwriting(output: str | Path, inputs: Iterable[str | Path]) -> None:
@@ -15,26 +17,38 @@ def refuse_overwriting(output: str | Path, inputs: Iterable[str | Path]) -> None
 
 def check_folder(folder: Path, names: Iterable[str], inputs: Sequence[str | Path]) -> None:
     """Raise `ValueError` unless files of these names can go in `folder`, beside the inputs."""
-    if folder.exists() and not folder.is_dir():
-        raise ValueError(f"--out needs a folder, but {folder} is a file")
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not nearest.is_dir():
+        raise ValueError(f"--out needs a folder, but {nearest} is a file")
+    if not os.access(nearest, os.W_OK):
+        raise ValueError(f"cannot write to {folder}: {nearest} is read-only")
     for name in names:
         refuse_overwriting(folder / name, inputs)
 
 
 def write_atomically(path: str | Path, content: str | bytes) -> None:
     """Write beside `path`, then rename, so that a failure leaves any older file intact."""
-    target = Path(path).resolve()
-    if target.exists() and not target.is_file():
-        raise ValueError(f"cannot write {path}: it is not a regular file")
-    try:
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".stickbreak-") as folder:
-            draft = Path(folder, target.name)
-            with draft.open("wb") as stream:
-                stream.write(content.encode() if isinstance(content, str) else content)
-                stream.flush()
-                os.fsync(stream.fileno())
-            if target.exists():
-                draft.chmod(target.stat().st_mode)
+    write_together({path: content})
+
+
+def write_together(contents: Mapping[Any, str | bytes]) -> None:
+    """Write files that belong together: none replaces an older one until all are on the disk."""
+    drafts = {}
+    with ExitStack() as folders:
+        for path, content in contents.items():
+            target = Path(path).resolve()
+            if target.exists() and not target.is_file():
+                raise ValueError(f"cannot write {path}: it is not a regular file")
+            try:
+                folder = tempfile.TemporaryDirectory(dir=target.parent, prefix=".stickbreak-")
+                draft = drafts[target] = Path(folders.enter_context(folder), target.name)
+                with draft.open("wb") as stream:
+                    stream.write(content.encode() if isinstance(content, str) else content)
+                    stream.flush()
+                    os.fsync(stream.fileno())
+                if target.exists():
+                    draft.chmod(target.stat().st_mode)
+            except OSError as error:
+                raise OSError(f"cannot write {path}: {error.strerror}") from error
+        for target, draft in drafts.items():
             draft.replace(target)
-    except OSError as error:
-        raise OSError(f"cannot write {path}: {error.strerror}") from error

@@ -1,6 +1,8 @@
 """Fitted models as versioned JSON, which holds only data and opens in every later release."""
 
 import json
+import reprlib
+import textwrap
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Protocol, Self
@@ -44,6 +46,11 @@ def save(model: Model, path: str | Path) -> None:
     ...     load(Path(folder, "model.json")).score(X) == model.score(X)
     True
     """
+    write_atomically(path, model_text(model))
+
+
+def model_text(model: Model) -> str:
+    """The content of a saved model."""
     kinds = {name: kind for kind, name in MODELS.items()}
     if type(model).__name__ not in kinds:
         raise ValueError(f"cannot save a {type(model).__name__}; only {', '.join(kinds)}")
@@ -55,7 +62,7 @@ def save(model: Model, path: str | Path) -> None:
         "settings": model.get_params(),
         "state": model.to_state(),
     }
-    write_atomically(path, json.dumps(document, indent=1, allow_nan=False, default=_plain) + "\n")
+    return json.dumps(document, indent=1, allow_nan=False, default=_plain) + "\n"
 
 
 def load(path: str | Path) -> Any:
@@ -66,24 +73,30 @@ def load(path: str | Path) -> Any:
     if path.stat().st_size > LARGEST_FILE:
         raise ValueError(f"{path} is not a saved model: it is larger than 1 GiB")
     try:
-        document = json.loads(path.read_bytes())
+        document = json.loads(path.read_bytes(), parse_constant=_refuse_constant)
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{path} is not a saved model: it is not valid JSON ({error})") from None
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise ValueError(f"{path} is not a saved model; `stickbreak fit --out` writes model.json")
-    kind, written = str(document.get("model")), document.get("version")
-    if written not in range(1, VERSION + 1) or kind not in MODELS:
+    kind, written = document.get("model"), document.get("version")
+    if not isinstance(kind, str) or type(written) is not int or written < 1:
+        raise ValueError(f"{path} is damaged: 'model' must be a name, and 'version' a whole number")
+    if written > VERSION or kind not in MODELS:
         raise ValueError(
-            f"{path} holds a {kind!r} model in format version {written}, which this release "
-            "cannot read; upgrade stickbreak"
+            f"{path} holds a {reprlib.repr(kind)} model in format version {reprlib.repr(written)}, "
+            "which this release cannot read; upgrade stickbreak"
         )
     try:
         model: Model = getattr(numerics, MODELS[kind])(**document["settings"])
         return model.restore_state(document["state"])
     except KeyError as error:
         raise ValueError(f"{path} is damaged: {error} is missing") from None
-    except (TypeError, ValueError, OverflowError) as error:
-        raise ValueError(f"{path} is damaged: {error}") from None
+    except (TypeError, ValueError, ArithmeticError, IndexError, RecursionError) as error:
+        raise ValueError(f"{path} is damaged: {textwrap.shorten(str(error), 200)}") from None
+
+
+def _refuse_constant(name: str) -> None:
+    raise ValueError(f"{name} is not a number")
 
 
 def _plain(value: object) -> Any:

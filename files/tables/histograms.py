@@ -15,7 +15,7 @@ from ...numerics.compositions.blocks import (
 )
 from ...numerics.compositions.cells import number_cells, number_column, row_weights
 from ...numerics.compositions.inference import infer_blocks
-from ...numerics.compositions.totals import row_totals
+from ...numerics.compositions.totals import SHARE_TOTALS, common_total, row_totals
 
 
 @dataclass(frozen=True)
@@ -65,6 +65,8 @@ def prepare_histograms(
             notes.append(f"{np.sum(scale == 0)} rows have weight 0 and took no part in the fit.")
     given = blocks or table.attrs.get("blocks")
     groups = resolve_blocks(given, list(candidates.columns)) if given else infer_blocks(candidates)
+    if not given:
+        groups = _split_by_headings(groups, candidates)
     used = {column for columns in groups.values() for column in columns}
     counted = []
     if use_sizes:
@@ -77,6 +79,22 @@ def prepare_histograms(
         if unused := [column for column in candidates.columns if column not in used]:
             notes.append(f"Columns not in any block: {abridge(unused, 12)}.")
     return Histograms(named_rows(table, used | {name}), groups, scale, counted, notes)
+
+
+def _split_by_headings(blocks: dict[str, list[str]], table: pd.DataFrame) -> dict[str, list[str]]:
+    """Counts that stand under several merged headings are a block for each heading."""
+    headings, found = table.attrs.get("headings", {}), {}
+    for name, columns in blocks.items():
+        parts: dict[str, list[str]] = {}
+        for column in columns:
+            parts.setdefault(headings.get(column, ""), []).append(column)
+        apart = len(parts) > 1 and all(len(part) > 1 for part in parts.values())
+        apart = apart and not parts.keys() & {"", *blocks, *found}
+        if apart and common_total(number_cells(table, columns).values) not in SHARE_TOTALS:
+            found |= parts
+        else:
+            found[name] = columns
+    return found
 
 
 def prepare_for_model(

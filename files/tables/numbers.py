@@ -1,14 +1,22 @@
 """Columns of text as numbers, in whichever notation the table uses throughout."""
 
+import re
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-MISSING = frozenset({"", "na", "n/a", "nan", "null", "none", "#n/a", ".", ".."})
+_ERRORS = ["#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!"]
+MISSING = frozenset({"", "na", "n/a", "nan", "null", "none", ".", "..", *_ERRORS})
 _DASHES = ["-", "–", "—"]
+_NUMBER = re.compile(r"[-+]?[\d.,\s]*\d[.,]?(e[-+]?\d+)?\s*%?", re.IGNORECASE)
 _PLAIN = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _WRITTEN = r"[-+]?[\d.,]*\d[.,]?(?:[eE][-+]?\d+)?"
+
+
+def look_numeric(cells: np.ndarray) -> np.ndarray:
+    """Which cells of an array of text could be numbers, in any notation."""
+    return np.vectorize(lambda cell: bool(_NUMBER.fullmatch(cell.strip())), otypes=[bool])(cells)
 
 
 def _thousands(mark: str) -> str:
@@ -22,21 +30,44 @@ def parse_numbers(
 
     Stray text in a column of numbers is kept, so that whatever uses the column can name it.
     """
-    tidy = {}
+    tidy, notes = {}, []
     for name, column in cells.items():
         head = _tidied(column[column != ""].iloc[:200])
         is_code = head.str.fullmatch(r"0\d+").any() and head.str.fullmatch(r"\d+").all()
         known = head[~head.str.lower().isin([*MISSING, *_DASHES])]
         if not is_code and (known.empty or known.str.fullmatch(_WRITTEN).mean() > 0.2):
             tidy[name] = _tidied(column)
-    notes = []
+        elif not is_code and (unit := _shared_unit(known)):
+            tidy[name] = _tidied(column.str.removesuffix(unit))
+            notes.append(f"Read column {name!r} as numbers, without the unit {unit.strip()!r}.")
+    notes += _error_notes(tidy)
     if decimal is None:
         decimal = _decimal_mark(tidy, separator)
-        notes = ["Commas in numbers were read as decimal marks."] * (decimal == ",")
+        notes += ["Commas in numbers were read as decimal marks."] * (decimal == ",")
     columns = {name: column.mask(column.isin(["", "NA"])) for name, column in cells.items()}
     for name, column in tidy.items():
         columns[name] = _floats(column, cells[name], decimal, blanks_zero)
     return columns, notes
+
+
+def _shared_unit(cells: Any) -> str:
+    """The space and the word that follow the number in every cell, as in "39.1 mm"; or else ""."""
+    match = re.fullmatch(_WRITTEN + r"( [^\d\s]+)", cells.iloc[0])
+    unit = match[1] if match else ""
+    numbers = cells.str.removesuffix(unit).str.fullmatch(_WRITTEN)
+    return unit if (numbers & cells.str.endswith(unit)).all() else ""
+
+
+def _error_notes(columns: dict[str, Any]) -> list[str]:
+    marked = {name: column[column.str.startswith("#")] for name, column in columns.items()}
+    errors = [
+        f"{cell} on line {line} in column {name!r}"
+        for name, cells in marked.items()
+        for line, cell in cells[cells.str.lower().isin(_ERRORS)].items()
+    ]
+    return [
+        f"Read {len(errors)} error cell(s) as missing, such as {first}." for first in errors[:1]
+    ]
 
 
 def _tidied(column: Any) -> Any:

@@ -10,12 +10,13 @@ import pandas as pd
 
 from ...numerics.compositions.blocks import find_columns, fold, match_columns
 from ...numerics.compositions.cells import as_frame, number_column
-from .grid import read_grid, split_header
-from .numbers import MISSING, parse_numbers
+from .grid import read_grid
+from .header import split_header
+from .margins import without_footnotes, without_totals, without_units
+from .numbers import parse_numbers
 
 LARGEST_FILE = 4 * 2**30
 _PARQUET = (".parquet", ".pq")
-_TOTAL_ROW = r"(?i)(?:grand |sub-?)?(?:totals?|sum):?"
 _ID_NAME = re.compile(r"|id|index|name|.*[\W_]id")
 
 
@@ -37,7 +38,7 @@ def read_table(
     numbers from 1.
 
     Args:
-        sheet: A sheet's name or its number from 1; the default is the first that is not empty.
+        sheet: A sheet's name or its number from 1; the default is the first that holds numbers.
         long: The columns (id, bin, value) or (id, block, bin, value) of a table that has one
             row for each unit and bin.
         transpose: The units are columns and the bins are rows.
@@ -62,23 +63,26 @@ def read_table(
             raise ValueError(f"the file is larger than {LARGEST_FILE // 2**30} GiB")
         if path.suffix.lower() in _PARQUET:
             frame, notes = _read_parquet(path, transpose, blanks_zero), []
-            labels = frame
+            labels, headings = frame, {}
         else:
             grid = read_grid(path, sheet, encoding)
             labels = split_header(grid, header if header is not None or not transpose else True)
+            labels = without_footnotes(labels, grid.notes)
             labels = as_frame(_transposed(labels) if transpose else labels)
-            labels = _without_units(labels, grid.notes)
+            labels = without_units(labels, grid.notes)
             columns, notation = parse_numbers(
                 labels, decimal=decimal, separator=grid.separator, blanks_zero=blanks_zero
             )
             frame, notes = pd.DataFrame(columns), grid.notes + notation
+            headings = {} if transpose else grid.headings
         if long is None:
-            frame = _indexed(_without_totals(frame, labels, notes), labels, id_column)
+            frame = _indexed(without_totals(frame, labels, notes), labels, id_column)
         else:
             frame = _widened(frame, labels, match_columns(long, list(frame.columns)), blanks_zero)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
     frame.attrs = {"notes": notes} | ({"blocks": frame.attrs["blocks"]} if long else {})
+    frame.attrs |= {"headings": headings} if headings else {}
     return frame
 
 
@@ -105,41 +109,6 @@ def _transposed(frame: Any) -> Any:
     result = pd.DataFrame(rows, columns=pd.Index(["id", *frame.iloc[:, 0]]), dtype=object)
     is_text = all(isinstance(dtype, pd.StringDtype) for dtype in frame.dtypes)
     return result.astype(frame.dtypes.iloc[0]) if is_text else result
-
-
-def _without_units(cells: Any, notes: list[str]) -> Any:
-    """A first row with a word or a sign over each column of numbers, and nothing else, is units."""
-    if len(cells) < 3:
-        return cells
-    first = cells.iloc[0]
-    digits = cells.iloc[:20].apply(lambda column: column.str.match(r"[-+.,]?\d"))
-    measured = digits.iloc[1:].mean() > 0.5
-    worded = ~digits.iloc[0] & ~first.str.lower().isin(MISSING)
-    if measured.sum() > 1 and worded[measured].all() and (first[~measured] == "").all():
-        notes.append(f"Skipped the row of units on line {cells.index[0]}.")
-        return cells.iloc[1:]
-    return cells
-
-
-def _without_totals(frame: Any, labels: Any, notes: list[str]) -> Any:
-    """Without the rows called "Total", and a last row that is the sum of the others."""
-    numbers = frame.select_dtypes("number")
-    totals = np.zeros(len(frame), dtype=bool)
-    for name in frame.columns[:3]:
-        if name not in numbers:
-            totals |= labels[name].astype(str).str.fullmatch(_TOTAL_ROW).to_numpy(dtype=bool)
-    if len(frame) > 4 and not totals.any() and numbers.shape[1] > 1:
-        sums, last = numbers.iloc[:-1].sum().to_numpy(float), numbers.iloc[-1].to_numpy(float)
-        agree = np.isclose(sums, last, rtol=2e-3, atol=0) & (last != 0)
-        totals[-1] = agree.sum() >= max(2, 0.75 * np.sum(np.isfinite(last) & (sums != 0)))
-    if totals.all() or not totals.any():
-        return frame
-    rows = ", ".join(str(position + 1) for position in np.flatnonzero(totals)[:10])
-    notes.append(f"Left out {totals.sum()} row(s) of totals: row {rows}.")
-    frame = frame[~totals].copy()
-    for name in frame.columns[frame.dtypes == np.dtype(object)]:
-        frame[name] = frame[name].infer_objects()
-    return frame
 
 
 def _indexed(frame: Any, labels: Any, id_column: str | None) -> Any:

@@ -1,37 +1,14 @@
 """`stickbreak fit`."""
 
-import re
+import logging
 import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 
 from .conventions import ExitCode, JsonOption, SeedOption, print_json
 from .reading import RenormaliseOption, TableFile, print_notes, reads_table
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from ..report.mixtures.summary import FitSummary
-
-# The value of --model, and its estimator in `numerics`.
-MODELS = {
-    "dirichlet": "DirichletMixture",
-    "shared-gamma": "SharedGammaMixture",
-    "copula": "CopulaMixture",
-    "kernel": "KernelMixture",
-}
-_OWN_OPTIONS = {
-    "pattern": ("--share", "shared-gamma"),
-    "shrinkage": ("--shrinkage", "copula"),
-    "method": ("--method", "kernel"),
-    "kernel": ("--kernel", "kernel"),
-    "bandwidth": ("--bandwidth", "kernel"),
-    "n_resamples": ("--resamples", "kernel"),
-}
-OUTPUTS = ("memberships.csv", "parameters.csv", "model.json", "report.html")
-CORRELATIONS = "correlations.csv"
 
 
 @reads_table
@@ -52,8 +29,8 @@ def fit(
         str,
         typer.Option(
             metavar="NAME",
-            help=f"{', '.join(MODELS)}. Several with commas, or all for the first three, are "
-            "compared by held-out likelihood, and the best is reported.",
+            help="dirichlet, shared-gamma, copula or kernel. Several with commas, or all for the "
+            "first three, are compared by held-out likelihood, and the best is reported.",
         ),
     ] = "dirichlet",
     algorithm: Annotated[
@@ -111,7 +88,8 @@ def fit(
         ),
     ] = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help=f"Write {', '.join(OUTPUTS)} here.")
+        Path | None,
+        typer.Option(metavar="DIR", help="Write the tables, model.json and report.html here."),
     ] = None,
     counts: Annotated[
         list[str] | None,
@@ -154,8 +132,15 @@ def fit(
     """Cluster a table of histograms with a mixture."""
     from ..files.atomic import check_folder
     from ..files.tables.histograms import prepare_histograms
+    from ..numerics.mixtures.comparison import compare_models
+    from ..numerics.mixtures.estimator import PENALISED
+    from ..numerics.mixtures.explanation import check_distance
+    from ..report.mixtures.outputs import CORRELATIONS, OUTPUTS, write_fit
+    from ..report.mixtures.summary import summarise_fit
+    from . import fit_settings as settings
 
-    names, choices = _model_names(model), _class_counts(classes)
+    names, choices = settings.model_names(model), settings.class_counts(classes)
+    check_distance(distance)
     if out is not None:
         check_folder(out, [*OUTPUTS, *[CORRELATIONS] * ("copula" in names)], [source.file])
     if names == ["kernel"] and not counts:
@@ -163,22 +148,16 @@ def fit(
     data = prepare_histograms(
         source.read(), block, weights=weights, frequencies=frequencies, use_sizes=counts != ["none"]
     )
-
-    from ..numerics.mixtures.comparison import compare_models
-    from ..numerics.mixtures.explanation import check_distance
-    from ..report.mixtures.summary import summarise_fit
-
-    check_distance(distance)
-    estimators = _estimators(
+    estimators = settings.make_estimators(
         names,
         algorithm and algorithm.lower(),
         n_components=choices,
         blocks=data.blocks,
         criterion=criterion and criterion.lower(),
-        counts=_count_marks([*(counts or []), *data.counted], data.blocks),
-        detection_limit=_detection_limits(detection_limit or [], data.blocks),
+        counts=settings.count_marks([*(counts or []), *data.counted], data.blocks),
+        detection_limit=settings.detection_limits(detection_limit or [], data.blocks),
         renormalise=renormalise,
-        pattern=share and _pattern(share, data.blocks),
+        pattern=share and settings.sharing_pattern(share, data.blocks),
         shrinkage=shrinkage,
         method=method,
         kernel=kernel and kernel.lower(),
@@ -188,8 +167,11 @@ def fit(
         max_iter=max_iter,
         random_state=seed,
     )
+    logging.basicConfig(format="note: %(message)s")
+    logging.getLogger("stickbreak").setLevel(logging.INFO)
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "the fit had not converged")  # The summary says so.
+        # The summary says both.
+        warnings.filterwarnings("ignore", f"the fit had not converged|{PENALISED}")
         for name, estimator in estimators.items():
             print_notes([f"Fitting the {name} model."] * (len(names) > 1))
             estimator.fit(data.table, sample_weight=data.weights)
@@ -197,9 +179,8 @@ def fit(
         if len(names) > 1:
             print_notes(["Cross-validating."])
             ranking = compare_models(estimators, data.table, data.weights, random_state=seed)
-        estimator = estimators[names[0] if ranking is None else str(ranking.index[0])]
         summary = summarise_fit(
-            estimator,
+            estimators[names[0] if ranking is None else str(ranking.index[0])],
             data.table,
             data.weights,
             distance=distance,
@@ -207,104 +188,12 @@ def fit(
             comparison=ranking,
             notes=data.notes,
         )
-    written = [] if out is None else _write(summary, data.table, out, source.file.name)
+    notes = [] if out is None else write_fit(summary, data.table, out, source.file.name)
     if as_json:
         print_json(summary.to_json())
     else:
         from ..report.mixtures.text import print_fit
 
         print_fit(summary)
-    if written:
-        print_notes([f"Wrote {', '.join(written)} to {out}."])
-        if notice := estimator.notice:
-            print_notes([f"model.json {notice}"])
-    raise typer.Exit(ExitCode.OK if estimator.converged_ else ExitCode.INCONCLUSIVE)
-
-
-def _class_counts(text: str) -> Any:
-    if text == "auto":
-        return text
-    match = re.fullmatch(r"(\d{1,3})(?:[:-](\d{1,3}))?", text.strip())
-    if not match or not 1 <= int(match[1]) <= int(match[2] or match[1]):
-        raise ValueError(f"-k must be a number from 1 to 999 or a range like 1:8, got {text!r}")
-    return range(int(match[1]), int(match[2]) + 1) if match[2] else int(match[1])
-
-
-def _model_names(text: str) -> list[str]:
-    names = list(MODELS)[:3] if text.lower() == "all" else text.lower().replace(" ", "").split(",")
-    if not set(names) <= set(MODELS):
-        raise ValueError(
-            f"--model must be one of {', '.join(MODELS)}, several with commas, or all; got {text!r}"
-        )
-    return list(dict.fromkeys(names))
-
-
-def _estimators(names: list[str], algorithm: str | None, **settings: Any) -> dict[str, Any]:
-    """Each model with the settings that it has. One that is `None` keeps each model's default."""
-    from .. import numerics
-
-    estimators = {name: getattr(numerics, MODELS[name])() for name in names}
-    offering = [e for e in estimators.values() if algorithm in e.algorithms]
-    for estimator in offering or estimators.values():
-        estimator.set_params(algorithm=algorithm)
-    for setting, value in settings.items():
-        takers = [e for e in estimators.values() if setting in e.get_params()]
-        if value is not None and not takers:
-            option, model = _OWN_OPTIONS[setting]
-            raise ValueError(f"{option} is an option of --model {model}")
-        for estimator in takers if value is not None else []:
-            estimator.set_params(**{setting: value})
-    return estimators
-
-
-def _pattern(shares: list[str], blocks: dict[str, list[str]]) -> Any:
-    from ..numerics.compositions.blocks import match_columns
-    from ..numerics.shared_gamma.pattern import Pattern
-
-    columns = [column for own in blocks.values() for column in own]
-    groups = [[columns.index(name) for name in match_columns(spec, columns)] for spec in shares]
-    for spec, group in zip(shares, groups, strict=True):
-        if len(set(group)) < 2:
-            raise ValueError(f"--share needs two columns or more, as in a_x,b_x; got {spec!r}")
-    return Pattern.joining(groups, [len(own) for own in blocks.values()]).blocks
-
-
-def _count_marks(marked: list[str], blocks: dict[str, list[str]]) -> Any:
-    from ..numerics.compositions.blocks import find_block
-
-    if "all" in marked or "none" in marked:
-        return "all" in marked
-    return {find_block(text, blocks): True for text in marked} or "auto"
-
-
-def _detection_limits(specs: list[str], blocks: dict[str, list[str]]) -> dict[str, float] | None:
-    from ..numerics.compositions.blocks import find_block
-
-    limits = {}
-    for spec in sorted(specs, key=lambda spec: "=" in spec):
-        name, _, text = spec.rpartition("=")
-        try:
-            limit = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
-        except ValueError:
-            raise ValueError(f"--detection-limit needs a share, got {spec!r}") from None
-        limits |= dict.fromkeys([find_block(name, blocks)] if name else blocks, limit)
-    return limits or None
-
-
-def _write(summary: "FitSummary", table: "pd.DataFrame", folder: Path, title: str) -> list[str]:
-    from ..files.atomic import write_atomically
-    from ..files.models import save
-    from ..files.tables.writing import with_other_columns, write_table
-    from ..report.mixtures.html import fit_page
-
-    model, page = summary.model, fit_page(summary, title)
-    folder.mkdir(parents=True, exist_ok=True)
-    memberships, parameters, saved, report = (folder / name for name in OUTPUTS)
-    write_table(with_other_columns(summary.memberships, table, model.layout_.columns), memberships)
-    write_table(model.parameter_table(), parameters)
-    save(model, saved)
-    write_atomically(report, page)
-    if summary.correlations is None:
-        return list(OUTPUTS)
-    write_table(summary.correlations, folder / CORRELATIONS)
-    return [*OUTPUTS, CORRELATIONS]
+    print_notes(notes)
+    raise typer.Exit(ExitCode.OK if summary.model.converged_ else ExitCode.INCONCLUSIVE)

@@ -62,9 +62,12 @@ def predict(
         )
         results[list(shares)] = shares.to_numpy()
         extra = {"level": level, "predictions": json_records(shares)} if as_json else {}
+        basis = "The intervals take the fitted model as true, so they can be too narrow."
+        if estimator.is_calibrated():
+            basis = "The intervals are calibrated on held-out training rows."
         notes.append(
             f"Predicted shares are means with {100 * level:.4g}% intervals, from the other blocks. "
-            "The intervals take the fitted model as true, so on real data they can be too narrow."
+            + basis
         )
     print_notes(notes)
     emit_table(with_other_columns(results, table, columns), out, quiet=as_json)

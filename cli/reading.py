@@ -65,7 +65,10 @@ def reads_table(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def run(**values: Any) -> None:
         fields = {field.name: values.pop(field.name) for field in (argument, *options)}
-        command(source=TableFile(**fields), **values)
+        try:
+            command(source=TableFile(**fields), **values)
+        except MemoryError:
+            raise ValueError(f"{fields['file']}: there is not enough memory for this job") from None
 
     run.__annotations__ = {p.name: p.annotation for p in (*parameters, *options)}
     run.__dict__["__signature__"] = inspect.Signature([*parameters, *options])

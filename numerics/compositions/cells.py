@@ -86,8 +86,8 @@ def check_block(block: Cells) -> None:
     missing = np.isnan(block.values)
     block.refuse(
         missing & ~missing.all(axis=1, keepdims=True),
-        "the value is missing but the rest of its block is not; fill it in, empty the whole "
-        "block, or pass --blanks-zero if blanks mean zero",
+        "the value is missing (a blank, NA or an error cell) but the rest of its block is not; "
+        "fill it in, empty the whole block, or pass --blanks-zero if blanks mean zero",
     )
 
 

@@ -1,7 +1,7 @@
 """How a model reads a table: its blocks, which are counts, and what a zero means in each."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 
 from .blocks import find_columns, resolve_blocks
 from .cells import Cells, are_whole, as_frame, check_block, number_cells
+from .saved import saved_numbers, saved_value
 from .totals import SHARE_TOTALS, check_totals, common_total, row_totals
 
 # Below this median total a zero count is sampling noise, and censoring it biases alpha.
@@ -36,13 +37,16 @@ class Block:
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "Block":
         """The block that a saved model describes."""
-        columns = tuple(str(column) for column in state["columns"])
-        total = None if state["total"] is None else float(state["total"])
-        limit = checked_limit(state["detection_limit"])
-        unit = state["rounding_unit"]
-        if unit is not None and not 0 < unit <= _LARGEST_UNIT:
-            raise ValueError(f"a rounding unit is above 0 and at most {_LARGEST_UNIT}, got {unit}")
-        return cls(str(state["name"]), columns, bool(state["counts"]), limit, total, unit)
+        name, counts = saved_value(state, "name", str), saved_value(state, "counts", bool)
+        columns = tuple(saved_value(state, "columns", list))
+        if len(columns) < 2 or not all(isinstance(column, str) for column in columns):
+            raise ValueError("'columns' must list two names or more")
+        limit = checked_limit(float(saved_numbers(state, "detection_limit", (), 0, LARGEST_LIMIT)))
+        total, unit = (
+            None if state[key] is None else float(saved_numbers(state, key, (), 1e-300, high))
+            for key, high in (("total", 1e300), ("rounding_unit", _LARGEST_UNIT))
+        )
+        return cls(name, columns, counts, limit, total, unit)
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,18 @@ class Layout:
 
     blocks: tuple[Block, ...]
     named: bool
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> "Layout":
+        """The layout that a saved model describes."""
+        blocks = tuple(map(Block.from_state, saved_value(state, "blocks", list)))
+        layout = cls(blocks, saved_value(state, "named_columns", bool))
+        for names in (layout.columns, [block.name for block in blocks]):
+            if not 0 < len(names) == len(set(names)):
+                raise ValueError("'blocks' must have distinct names and distinct columns")
+        if not (layout.named or all(column.isdecimal() for column in layout.columns)):
+            raise ValueError("without 'named_columns', the columns must be positions")
+        return layout
 
     @property
     def columns(self) -> list[str]:
@@ -62,8 +78,7 @@ class Layout:
 
     @cached_property
     def slices(self) -> list[slice]:
-        ends = np.cumsum(self.sizes).tolist()
-        return [slice(start, end) for start, end in zip([0, *ends], ends, strict=False)]
+        return spans(self.sizes)
 
     def matches_by_name(self, X: Any) -> bool:
         return self.named and _has_names(X)
@@ -86,6 +101,13 @@ class Layout:
             elif not renormalise and (total := _expected_total(part.values, block.total)):
                 check_totals(part, block.name, total)
         return cells
+
+
+@cache
+def spans(sizes: tuple[int, ...]) -> list[slice]:
+    """Where blocks of these sizes lie, side by side."""
+    ends = np.cumsum(sizes).tolist()
+    return [slice(end - size, end) for size, end in zip(sizes, ends, strict=True)]
 
 
 def learn_layout(

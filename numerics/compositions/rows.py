@@ -42,6 +42,10 @@ class Rows:
     def take(self, positions: np.ndarray) -> "Rows":
         return replace(self, order=self.order[positions], weights=self.weights[positions])
 
+    def detached(self) -> "Rows":
+        """A copy, which later changes to the caller's table do not reach."""
+        return Rows.of(self.layout, self.source[self.order], self.weights)
+
     def values(self, block: int, chunk: slice | np.ndarray = slice(None)) -> np.ndarray:
         """A block as it was given, with zeros throughout where it is missing."""
         values = self.source[self.order[chunk], self.layout.slices[block]]
@@ -64,6 +68,10 @@ class Rows:
         totals = row_totals(values)
         values /= np.where(totals > 0, totals, 1)[:, None]
         return values
+
+    def all_shares(self, chunk: slice = slice(None)) -> np.ndarray:
+        """The shares of every block, side by side."""
+        return np.hstack([self.shares(block, chunk) for block in range(len(self.layout.blocks))])
 
     def modelled(self, block: int, chunk: slice | np.ndarray) -> np.ndarray:
         """What the likelihood sees of a block: its counts or its shares."""

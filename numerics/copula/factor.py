@@ -34,7 +34,7 @@ def group_rows(rows: Rows, chunk: slice, fewest_blocks: int = 2) -> list[Group]:
     """The cohorts of a chunk. A row with a single block is left out, since its factor is 1."""
     layout = rows.layout
     sizes = np.array(layout.sizes)
-    shares = np.hstack([rows.shares(block, chunk) for block in range(len(sizes))])
+    shares = rows.all_shares(chunk)
     present = np.add.reduceat(shares, np.cumsum(sizes) - sizes, axis=1) > 0
     hidden = (shares == 0) & np.repeat(present, sizes, axis=1)
     limits = np.repeat([block.detection_limit or 1.0 for block in layout.blocks], sizes)

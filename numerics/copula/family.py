@@ -63,6 +63,11 @@ class CopulaFamily(SmoothFamily):
         twin._simulation = (draws, seed)
         return twin
 
+    def anchored(self) -> Self:
+        twin = super().anchored()
+        twin.margins = self.margins.anchored()
+        return twin
+
     def log_densities(self, parameters: np.ndarray) -> Iterator[np.ndarray]:
         copulas = self._prepare(parameters)
         independent = self.margins.log_densities(parameters[:, : self.cross.width])
@@ -243,7 +248,7 @@ class CopulaFamily(SmoothFamily):
     def _improve(self, member: int, posterior: Posterior, rule: Rule, lags: np.ndarray) -> None:
         """Go beyond Laplace's approximation, for the rows in which the class does not lag far."""
         if not self._refines:
-            if len(rows := np.flatnonzero(lags < _IRRELEVANT)):
+            if len(rows := np.flatnonzero((lags < _IRRELEVANT) | bool(self.anchor))):
                 shares = posterior.integrate(rows, rule)
                 self._pending.append((member, posterior, rows, rule, shares))
             return

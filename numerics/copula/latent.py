@@ -15,13 +15,11 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from .splines import Splines, find_cell, lookup, read_cell
+from .splines import Splines, find_cell, inlined, lookup, read_cell
 
 _MOST_STEPS = 60
 _SMALLEST_PIVOT = 0.1
 _compiled = njit(cache=True, error_model="numpy", fastmath={"contract", "reassoc"})
-# For functions that allocate nothing: counting references would cost more than their work.
-_borrowing = njit(cache=True, error_model="numpy", fastmath={"contract"}, _nrt=False)  # pyright: ignore[reportCallIssue]
 
 
 class Tables(NamedTuple):
@@ -47,7 +45,7 @@ class Cohort(NamedTuple):
     starts: np.ndarray
 
 
-@_borrowing
+@inlined
 def _censor(tables: Tables, w: float, c: float) -> tuple[float, float, float, float, float, float]:
     """The score v of a zero, then v_w, v_c, v_ww, v_wc and v_cc."""
     quantiles, reach = tables.quantiles, tables.reach
@@ -69,7 +67,7 @@ def _censor(tables: Tables, w: float, c: float) -> tuple[float, float, float, fl
     )
 
 
-@_borrowing
+@inlined
 def _row_scores(
     tables: Tables, cohort: Cohort, row: int, points: np.ndarray, slopes: bool, out: np.ndarray
 ) -> None:
@@ -106,7 +104,7 @@ def _row_scores(
                     out[2, q, k] *= chain
 
 
-@_borrowing
+@inlined
 def _point_slopes(
     tables: Tables, cohort: Cohort, row: int, point: np.ndarray, out: np.ndarray
 ) -> None:

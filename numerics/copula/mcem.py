@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..mixtures.em import posterior, to_coordinates
+from ..mixtures.em import allocated, to_coordinates
 from ..mixtures.family import Mixture, Step
 from ..mixtures.quasi_newton import NEGLIGIBLE, Score, move, penalised, preconditioner, score
 from .family import CopulaFamily
@@ -74,7 +74,7 @@ class _Sample:
 
     def densities(self, mixture: Mixture) -> np.ndarray:
         """Halves by rows."""
-        return np.array([np.hstack([p[2] for p in posterior(h, mixture)]) for h in self._halves])
+        return np.array([np.hstack([p[2] for p in allocated(h, mixture)]) for h in self._halves])
 
     def score(self, mixture: Mixture) -> Score:
         a, b = (score(half, mixture) for half in self._halves)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..compositions.rows import Rows
+from ..compositions.saved import saved_numbers
 from ..mixtures.dirichlet import DependentMixture
 from ..mixtures.family import Family, Mixture, Step
 from ..mixtures.quasi_newton import quasi_newton
@@ -153,10 +154,11 @@ class CopulaMixture(DependentMixture):
 
     def _restore(self, state: dict[str, Any]) -> None:
         super()._restore(state)
-        self._build(state["correlations"])
-        errors = np.array(state["correlation_standard_errors"], dtype=float)
-        self.correlation_standard_errors_ = errors.reshape(self.correlations_.shape)
-        self.shrinkage_ = np.array(state["shrinkage"], dtype=float).reshape(self.n_components_)
+        shape = (self.n_components_, self.n_features_in_, self.n_features_in_)
+        self._build(list(saved_numbers(state, "correlations", shape, -1, 1)))
+        errors = saved_numbers(state, "correlation_standard_errors", shape, 0)
+        self.correlation_standard_errors_ = errors
+        self.shrinkage_ = saved_numbers(state, "shrinkage", shape[:1], 0)
 
     def _build(self, correlations: list[Any]) -> None:
         limits = [block.detection_limit for block in self.layout_.blocks]

@@ -34,10 +34,11 @@ class Splines(NamedTuple):
     bits: int
 
 
-_inlined = njit(cache=True, forceinline=True, error_model="numpy", fastmath={"contract"})
+# A call would cost more in counting references to the arrays than these functions do in work.
+inlined = njit(cache=True, forceinline=True, error_model="numpy", fastmath={"contract"})
 
 
-@_inlined
+@inlined
 def find_cell(splines: Splines, which: int, at: float) -> tuple[Any, Any, Any, float]:
     """The indices of a cell, unsigned so that they need no check, and the position t in it."""
     x, bits = (at - splines.centres[which]) * splines.scales[which], splines.bits
@@ -48,7 +49,7 @@ def find_cell(splines: Splines, which: int, at: float) -> tuple[Any, Any, Any, f
     return np.uint64(which), np.uint64(x < 0), cell, ((raw << bits) & ((1 << 52) - 1)) * 2.0**-52
 
 
-@_inlined
+@inlined
 def read_cell(splines: Splines, place: tuple[Any, Any, Any, float]) -> tuple[float, float, float]:
     """The value and first two derivatives at a place that `find_cell` gave."""
     cells, (row, side, cell, t) = splines.cells, place
@@ -62,7 +63,7 @@ def read_cell(splines: Splines, place: tuple[Any, Any, Any, float]) -> tuple[flo
     )
 
 
-@_inlined
+@inlined
 def lookup(splines: Splines, which: int, at: float) -> tuple[float, float, float]:
     return read_cell(splines, find_cell(splines, which, at))
 

@@ -7,9 +7,10 @@ from functools import cache
 import numpy as np
 from scipy.special import polygamma
 
+from ..compositions.layout import spans
 from .forms import AitchisonLauder, Kernel, MatrixKernel, basis
 from .joint import JointKernel
-from .points import Points, spans
+from .points import Points
 from .sums import KernelSums, Pairing
 
 # A kernel of one form that suits weighted points, with the bandwidth that a normal law would need.

@@ -11,7 +11,7 @@ from ..compositions.layout import learn_layout
 from ..compositions.rows import Rows
 from ..mixtures.estimator import one_thread
 from ..sampling.streams import check_count
-from .factor import Factor, detached
+from .factor import Factor
 from .smoothing import Smoothing
 
 _PROBES = 2000
@@ -78,7 +78,7 @@ class DirichletKernelDensity(DensityMixin, BaseEstimator):
         )
         settings = (self.method, self.kernel, self.bandwidth, self.base)
         smoothing = Smoothing.checked(layout.sizes, *settings)
-        rows = detached(Rows.of(layout, cells.values, weights).merged())
+        rows = Rows.of(layout, cells.values, weights).merged().detached()
         factor = Factor(rows, range(len(layout.blocks)))
         factor.require_support(smoothing)
         with one_thread():

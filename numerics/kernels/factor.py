@@ -123,11 +123,6 @@ class Factor:
         return _whole_ties(self.rows)
 
 
-def detached(rows: Rows) -> Rows:
-    """A copy, which later changes to the caller's table do not reach."""
-    return Rows.of(rows.layout, rows.source[rows.order], rows.weights)
-
-
 def _fewest_centres(smoothing: Smoothing) -> int:
     """One row will do if nothing about the kernel is to be learnt."""
     fixed = smoothing.shape is not None or smoothing.forms == (AitchisonLauder.form,)

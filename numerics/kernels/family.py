@@ -48,6 +48,9 @@ class KernelFamily(UpdatingFamily):
     Other rows are scored by the family `after` the one that was trained.
     """
 
+    # A needless class costs kernels next to nothing, so chance alone would choose among such K.
+    class_price = 0.015
+
     def __init__(
         self, rows: Rows, smoothing: Smoothing, trained: "KernelFamily | None" = None
     ) -> None:

@@ -10,7 +10,8 @@ from numba import njit
 from scipy.linalg import block_diag, helmert
 from scipy.special import gammaln, log_softmax, logsumexp
 
-from .points import Points, spans
+from ..compositions.layout import spans
+from .points import Points
 
 _FLAT_VARIANCE = np.pi**2 / 6  # Of each log-ratio coordinate of Dirichlet(1, ..., 1).
 _LARGEST_EXPONENT = 700

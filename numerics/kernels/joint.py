@@ -12,12 +12,13 @@ from typing import Any
 import numpy as np
 from scipy.special import digamma, gammaln
 
+from ..compositions.layout import spans
 from ..copula.factor import Copula, Group, Posterior
 from ..copula.latent import Cohort
 from ..distributions.dirichlet import simplex_rows
 from ..shared_gamma.pattern import Pattern
 from .forms import Kernel, log_sum_ratios, normalised
-from .points import Points, spans
+from .points import Points
 
 _PAIRS_AT_ONCE = 2**16
 _TINY = 1e-300

@@ -9,20 +9,19 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from ..compositions.cells import row_weights
 from ..compositions.rows import Rows
+from ..compositions.saved import saved_numbers, saved_value
 from ..mixtures.driver import Search
-from ..mixtures.em import responsibilities, share_out
+from ..mixtures.em import estimate, responsibilities, share_out
 from ..mixtures.estimator import MixtureEstimator, one_thread
 from ..mixtures.family import Family, Mixture
 from ..mixtures.selection import CRITERIA, Candidate
 from ..sampling.streams import check_count
-from .factor import detached
 from .family import SMALLEST_MEMBERSHIP, Classes, KernelFamily
 from .joint import JointKernel
 from .npem import nonparametric_em
 from .selection import choose_classes
-from .smoothing import Smoothing, all_shares, describe_kernel
+from .smoothing import Smoothing, describe_kernel
 from .stability import Stability, measure_stability
 from .starts import kernel_starts
 
@@ -164,7 +163,7 @@ class KernelMixture(MixtureEstimator):
         return {
             "notice": f"This file {self.notice}",
             **state,
-            "rows": all_shares(rows).tolist(),
+            "rows": rows.all_shares().tolist(),
             "row_weights": rows.weights.tolist(),
             "memberships": self._classes.memberships.tolist(),
         }
@@ -183,7 +182,7 @@ class KernelMixture(MixtureEstimator):
                 f"method 2 needs a quadrature for each pair of rows, and takes at most "
                 f"{MOST_COPULA_ROWS:,} distinct rows, not {len(rows):,}; use method 1 or 3"
             )
-        return KernelFamily(detached(rows), smoothing)
+        return KernelFamily(rows.detached(), smoothing)
 
     def _search(self, seed: int) -> Search:
         return replace(
@@ -210,25 +209,26 @@ class KernelMixture(MixtureEstimator):
         assert isinstance(family, KernelFamily)
         self._smoothing, self._classes = family.smoothing, family.classes(parameters)
         self._stability: Stability | Callable[[], Stability] | None = None
-        if self.n_resamples:
+        if self.n_resamples and hasattr(self, "_last_search"):
             labels = responsibilities(family, Mixture(self.weights_, parameters)).argmax(axis=0)
             settings = (self.n_components_, self._last_search, self.n_resamples)
             # A fresh family, so that the model does not hold on to the kernel matrices.
             self._stability = partial(measure_stability, family.on(family.rows), labels, *settings)
 
     def _restore(self, state: dict[str, Any]) -> None:
-        shares, memberships = (np.array(state[key], float) for key in ("rows", "memberships"))
-        if (
-            shares.shape[1:] != (self.n_features_in_,)
-            or memberships.shape != (self.n_components_, len(shares))
-            or len(state["kernels"]) != self.n_components_
-            or not all(np.all((part >= 0) & (part <= 1 + 1e-9)) for part in (shares, memberships))
-        ):
-            raise ValueError("the rows and memberships do not match the weights and the blocks")
-        weights = row_weights(state["row_weights"], pd.RangeIndex(len(shares)))
-        smoothing = Smoothing.checked(
-            self.layout_.sizes, state["method"], "auto", "cv", state["base"]
-        )
+        shares = saved_numbers(state, "rows", (None, self.n_features_in_), 0, 1 + 1e-9)
+        shape = (self.n_components_, len(shares))
+        memberships = saved_numbers(state, "memberships", shape, 0, 1 + 1e-9)
+        weights = saved_numbers(state, "row_weights", shape[1:], 1e-300, 1e100)
+        totals = np.array([shares[:, span].sum(axis=1) for span in self.layout_.slices])
+        if np.any((totals != 0) & (np.abs(totals - 1) > 1e-6)):
+            raise ValueError("each block of the 'rows' must add up to 1, or be all zero")
+        if len(saved_value(state, "kernels", list)) != self.n_components_:
+            raise ValueError("the kernels do not match the weights")
+        method = saved_numbers(state, "method", (), 1, 3).item()
+        smoothing = Smoothing.checked(self.layout_.sizes, method, "auto", "cv", state["base"])
+        if method > 1 and smoothing.base is None:
+            raise ValueError(f"method {method:g} needs its 'base'")
         factors = KernelFamily(Rows.of(self.layout_, shares, weights), smoothing).factors
         kernels = [
             [smoothing.restore_kernel(f.points.sizes, k) for f, k in zip(factors, own, strict=True)]
@@ -237,7 +237,7 @@ class KernelMixture(MixtureEstimator):
         self._smoothing = smoothing
         self._classes = Classes(factors, kernels, np.maximum(memberships, SMALLEST_MEMBERSHIP))
         measured = state["resampling"]
-        self._stability = measured and Stability.from_state(measured, self.n_components_)
+        self._stability = None if measured is None else Stability.from_state(measured, shape[0])
 
     def _measured_stability(self) -> Stability | None:
         check_is_fitted(self)
@@ -245,6 +245,11 @@ class KernelMixture(MixtureEstimator):
             with one_thread():
                 self._stability = self._stability()
         return self._stability
+
+    def _restart(self, rows: Rows) -> tuple[Family, Mixture | None]:
+        family = KernelFamily(rows, self._smoothing)
+        chances = self._shared_out(rows, leave_out=True)[0]
+        return family, estimate(family, chances) if family.is_supported else None
 
     def _parameters(self) -> NoReturn:
         raise TypeError("a kernel mixture is scored through its training rows")

@@ -17,7 +17,7 @@ from .family import KernelFamily
 from .starts import LARGE_TABLE, hardened
 
 _ADAPT_EVERY = 5
-# Kernels are chosen anew once this share of the membership has moved.
+# Kernels are chosen anew once this share of the membership has moved, or more as a run goes on.
 _ADAPT_AFTER = 0.02
 # In nats a row. Two states can differ by `_SLACK` for each bin by chance.
 _PROGRESS = 0.004
@@ -69,7 +69,7 @@ def nonparametric_em(
         if count % _ADAPT_EVERY == 0:
             # With one kernel for the whole row nothing else sharpens the classes.
             after = hardened(after) if alone else after
-            if distance(adapted, after) > _ADAPT_AFTER:
+            if distance(adapted, after) > _ADAPT_AFTER * (1 if alone else count / _ADAPT_EVERY):
                 current, adapted = estimate(family, after), after
             elif alone:
                 sizes = after @ weights + family.rows.unit

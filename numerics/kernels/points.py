@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 
@@ -29,12 +28,6 @@ class Points:
     def take(self, positions: np.ndarray | slice) -> "Points":
         parts = (self.logs, self.present, self.ties)
         return Points(self.sizes, *(part[positions] for part in parts))
-
-
-@cache
-def spans(sizes: tuple[int, ...]) -> list[slice]:
-    ends = np.cumsum(sizes).tolist()
-    return [slice(end - size, end) for size, end in zip(sizes, ends, strict=True)]
 
 
 def place(

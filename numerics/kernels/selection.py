@@ -1,6 +1,7 @@
 """Choosing the number of classes of a kernel mixture, which has no parameters to count."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -35,7 +36,7 @@ def choose_classes(
             judge = family.on(sample_rows(family.rows, HELD_OUT_ROWS, rng))
         found, shown = compare_classes(judge, choices, criterion, search), ("heldout",)
     table = [
-        Candidate(c.classes, c.fit, {name: c.scores[name] for name in shown if name in c.scores})
+        replace(c, scores={name: c.scores[name] for name in shown if name in c.scores})
         for c in found
     ]
     for candidate in sorted(table, key=lambda candidate: candidate.loss(criterion)):

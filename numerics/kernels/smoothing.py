@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..compositions.rows import Rows
+from ..compositions.saved import saved_numbers, saved_value
 from ..copula.distribution import CopulaDirichlet
 from ..shared_gamma.distribution import SharedGammaDirichlet
 from .bandwidth import (
@@ -73,7 +74,7 @@ class Smoothing:
         if self.method == 1 or self.base is not None:
             return self
         base = _JOINT[self.method][0].fit(
-            all_shares(rows),
+            rows.all_shares(),
             rows.weights,
             blocks=list(rows.layout.sizes),
             counts=False,
@@ -98,9 +99,13 @@ class Smoothing:
 
     def restore_kernel(self, sizes: tuple[int, ...], state: dict[str, Any]) -> Kernel:
         """The kernel that `describe_kernel` described, checked."""
-        form = state["form"]
-        shape = _checked_shape(state["shape"], sizes) if form == MatrixKernel.form else None
-        kernel = self.kernel(sizes, form, _checked_bandwidth(state["bandwidth"], 2), shape)
+        form, shape = saved_value(state, "form", str), None
+        if form == MatrixKernel.form:
+            shape = _checked_shape(saved_numbers(state, "shape", (None, None), -1e12, 1e12), sizes)
+        bandwidth = saved_numbers(
+            state, "bandwidth", (), SMALLEST_BANDWIDTH / 2, 2 * LARGEST_BANDWIDTH
+        )
+        kernel = self.kernel(sizes, form, float(bandwidth), shape)
         if kernel.form != form:
             raise ValueError(f"method {self.method} has no kernel {form!r}")
         return kernel
@@ -120,11 +125,6 @@ def describe_kernel(kernel: Kernel) -> dict[str, Any]:
     return {"form": kernel.form, "bandwidth": float(kernel.bandwidth), **shape}
 
 
-def all_shares(rows: Rows) -> np.ndarray:
-    """Blocks side by side, with zeros throughout a missing one."""
-    return np.hstack([rows.shares(block) for block in range(len(rows.layout.blocks))])
-
-
 def _checked_base(base: Any, method: int, sizes: tuple[int, ...]) -> Any:
     law = _JOINT[method][0]
     base = law(**base) if isinstance(base, dict) else base
@@ -136,8 +136,8 @@ def _checked_base(base: Any, method: int, sizes: tuple[int, ...]) -> Any:
     return base
 
 
-def _checked_bandwidth(bandwidth: Any, slack: float = 1) -> float:
-    low, high = SMALLEST_BANDWIDTH / slack, LARGEST_BANDWIDTH * slack
+def _checked_bandwidth(bandwidth: Any) -> float:
+    low, high = SMALLEST_BANDWIDTH, LARGEST_BANDWIDTH
     if not (isinstance(bandwidth, Real) and low <= float(bandwidth) <= high):
         raise ValueError(
             f"bandwidth must be 'cv', a number from {low:g} to {high:g} or, for the matrix kernel "
@@ -152,7 +152,7 @@ def _checked_shape(matrix: Any, sizes: tuple[int, ...]) -> np.ndarray:
         shape.shape == (side, side)
         and np.isfinite(shape).all()
         and np.allclose(shape, shape.T)
-        and np.linalg.eigvalsh(shape).min() > 0
+        and np.linalg.eigvalsh(shape).min() > 1e-100
     ):
         raise ValueError(f"a bandwidth matrix is {side} by {side}, symmetric and positive definite")
     return shape

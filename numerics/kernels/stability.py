@@ -7,6 +7,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import adjusted_rand_score, confusion_matrix
 
+from ..compositions.saved import saved_numbers
 from ..mixtures.driver import Search, fit_mixture
 from ..mixtures.em import responsibilities
 from .family import KernelFamily
@@ -27,10 +28,9 @@ class Stability:
 
     @classmethod
     def from_state(cls, state: dict[str, Any], classes: int) -> "Stability":
-        found = cls(*(tuple(map(float, state[key])) for key in ("adjusted_rand", "jaccard")))
-        if len(found.jaccard) != classes or not found.adjusted_rand:
-            raise ValueError("the stability does not match the classes")
-        return found
+        indices = saved_numbers(state, "adjusted_rand", (None,), -1, 1)
+        overlaps = saved_numbers(state, "jaccard", (classes,), 0, 1)
+        return cls(tuple(indices.tolist()), tuple(overlaps.tolist()))
 
 
 def measure_stability(

@@ -6,13 +6,20 @@ from dataclasses import replace
 import numpy as np
 from sklearn.neighbors import kneighbors_graph
 
+from ..compositions.layout import spans
 from ..mixtures.dirichlet import DirichletFamily
 from ..mixtures.driver import Search, fit_mixture, sample_rows
-from ..mixtures.em import accelerated_em, estimate, likelihood_and_entropy, responsibilities
+from ..mixtures.em import (
+    accelerated_em,
+    estimate,
+    indicators,
+    likelihood_and_entropy,
+    responsibilities,
+)
 from ..mixtures.family import Family, Mixture
 from .family import KernelFamily
 from .forms import basis
-from .points import place, spans
+from .points import place
 
 LARGE_TABLE = 4000
 _SMALL_TABLE = 800
@@ -59,12 +66,13 @@ def kernel_starts(
 
 
 def hardened(memberships: np.ndarray) -> np.ndarray:
-    return np.eye(len(memberships))[memberships.argmax(axis=0)].T
+    return indicators(memberships.argmax(axis=0), len(memberships))
 
 
 def parametric_search(search: Search, *, thorough: bool = False) -> Search:
     """For a Dirichlet mixture. One that only serves as a start need not converge closely."""
-    own = Search(DirichletFamily, accelerated_em, search.n_init, 0.01, 10_000, search.seed)
+    settings = (search.n_init, 0.01, 10_000, search.seed)
+    own = Search(DirichletFamily, accelerated_em, *settings, insists=search.insists)
     return (
         own if thorough else replace(own, tol=0.5, screening=(0.5, 30), finalists=1, most_effort=1)
     )
@@ -96,4 +104,4 @@ def _neighbourhoods(
             assign_labels="cluster_qr",
             random_state=int(rng.integers(2**31)),
         )
-    return np.eye(classes)[labels].T
+    return indicators(labels, classes)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,13 @@ import pandas as pd
 
 from ..compositions.layout import Layout
 from ..compositions.rows import Rows
+from ..compositions.saved import saved_numbers, saved_value
 from ..distributions.dirichlet import Dirichlet
 from ..distributions.features import BlockFeatures
 from .driver import Search
 from .em import accelerated_em
 from .estimator import MixtureEstimator
-from .family import Family, UpdatingFamily, fewest_rows
+from .family import Family, UpdatingFamily
 
 
 class DirichletFamily(UpdatingFamily):
@@ -50,7 +52,7 @@ class DirichletFamily(UpdatingFamily):
             model = block.likelihood
             sums = statistics[:, start : (start := start + model.width)]
             # A class that has seen too little of a block keeps its alpha, which cannot collapse.
-            seen = model.observed(sums) >= fewest_rows(self.rows)
+            seen = model.observed(sums) > self.fewest_rows
             # For counts a Newton step costs as much as a sweep, so one is taken per sweep.
             steps = 30 if first else 1 if model.levels.size else 6
             alphas[seen, span] = model.improve(alphas[seen, span], sums[seen], steps)
@@ -95,10 +97,11 @@ class ParametricMixture(MixtureEstimator):
         return {"alphas": [[alpha.tolist() for alpha in blocks] for blocks in self.alphas_]}
 
     def _restore(self, state: dict[str, Any]) -> None:
-        self.alphas_ = [[Dirichlet(alpha).alpha for alpha in row] for row in state["alphas"]]
-        sizes = [len(block.columns) for block in self.layout_.blocks]
-        if [[len(alpha) for alpha in row] for row in self.alphas_] != [sizes] * self.n_components_:
+        found = [[len(alpha) for alpha in row] for row in saved_value(state, "alphas", list)]
+        if found != [list(self.layout_.sizes)] * self.n_components_:
             raise ValueError("the alphas do not match the weights and the blocks")
+        joined = {"alphas": [[*chain(*row)] for row in state["alphas"]]}
+        self._store_alphas(saved_numbers(joined, "alphas", (None, None), 1e-100, 1e100))
 
     def parameter_table(self) -> pd.DataFrame:
         records = [
@@ -114,8 +117,9 @@ class DependentMixture(ParametricMixture):
     """A mixture that has model 1 as a special case, and also starts from that model's classes."""
 
     def _search(self, seed: int) -> Search:
+        own = super()._search(seed)
         simpler = Search(DirichletFamily, accelerated_em, 10, 0.05, 1000, seed, finalists=1)
-        return replace(super()._search(seed), simpler=simpler)
+        return replace(own, simpler=replace(simpler, insists=own.insists))
 
 
 class DirichletMixture(ParametricMixture):

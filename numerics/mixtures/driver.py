@@ -1,21 +1,25 @@
 """The one fitting loop: restarts, stopping and guards around any family and optimiser."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..compositions.rows import Rows
 from .em import estimate, likelihood_and_entropy, responsibilities
 from .family import Family, Mixture, Optimiser
-from .guards import has_collapsed
-from .starts import Starts
+from .moves import Moves
+from .runs import Run, ranked
 
 # A run is given up if it lacks this many times what the second half of its steps gained.
 _HOPE = 20
-_WINDOW = 3
 _SMALL_TABLE = 30_000
 _LARGEST_SAMPLE = 8192
+# Moves start from this many of the best runs.
+_PARENTS = 8
+# In classes of up to this many rows, rows are transferred after runs this many nats from the best.
+_FEW_ROWS, _NEAR = 40, 30
+_MOVES = ("exchanged", "shaken", "rearranged", "fresh", "crossed", "recut", "crossed", "recut")
 
 
 @dataclass(frozen=True)
@@ -24,8 +28,9 @@ class Search:
 
     Starts are compared once they gain less than `screening[0]` nats, or after `screening[1]`
     sweeps, and `finalists` of them are finished. Small tables get up to `most_effort` times the
-    usual number of rearrangements. The classes that a `simpler` search finds are a further start.
-    A family whose runs are too costly for all that lists its own `starts`.
+    usual number of moves. The classes that a `simpler` search finds are a further start.
+    A family whose runs are too costly for all that lists its own `starts`. If every run
+    collapses, a search that `insists` fits the anchored family instead.
     """
 
     family: Callable[[Rows], Family]
@@ -38,8 +43,16 @@ class Search:
     screening: tuple[float, int] = (0.05, 60)
     finalists: int = 3
     most_effort: float = 4
+    most_failures: float = np.inf
+    insists: bool = False
     simpler: "Search | None" = None
     starts: Callable[[Family, int, "Search", np.random.Generator], list[Mixture]] | None = None
+
+    def patience(self, rows: Rows, classes: int) -> float:
+        """How many moves in a row may fail before the search ends."""
+        # Small tables have more local optima for their size, and are cheap to search.
+        effort = np.clip(_SMALL_TABLE / len(rows) / len(rows.layout.columns), 1, self.most_effort)
+        return min((self.n_init - 1) * (2 + min(classes, 12)) * effort / 6, self.most_failures)
 
 
 @dataclass(frozen=True)
@@ -53,73 +66,21 @@ class Fit:
     trace: tuple[float, ...]
     sweeps: int
     converged: bool
-
-
-class _Run:
-    """One start's optimiser, which can be paused and resumed."""
-
-    def __init__(self, family: Family, start: Mixture, search: Search, seed: int) -> None:
-        self._family = family
-        self._steps = search.optimiser(family, start, np.random.default_rng(seed))
-        self.mixture = start
-        self.trace: list[float] = []
-        self.sweeps = 0
-        self.converged = False
-        self.screening_tolerance = search.screening[0]
-        self._remaining: float | None = None
-        self._ended = False
-
-    @property
-    def objective(self) -> float:
-        return self.trace[-1]
-
-    def advance(self, tolerance: float, max_sweeps: int) -> bool:
-        """Run until level or out of sweeps, and say whether it can gain no more."""
-        tolerance *= float(self._family.rows.weights.mean())
-        self.converged = self._is_level(tolerance)
-        while not (self.converged or self._ended) and self.sweeps < max_sweeps:
-            step = next(self._steps, None)
-            self._ended = step is None
-            if step is not None:
-                self.mixture, self._remaining = step.mixture, step.remaining
-                self.trace.append(step.objective)
-                self.sweeps += step.sweeps
-            self.converged = self._is_level(tolerance)
-        return self.converged or self._ended
-
-    def _is_level(self, tolerance: float) -> bool:
-        if self._remaining is None:
-            return self._ended or _has_levelled(self.trace, tolerance)
-        return bool(self._remaining <= tolerance)
-
-    def is_sound(self) -> bool:
-        return bool(np.isfinite(self.objective)) and not has_collapsed(self._family, self.mixture)
-
-
-def _has_levelled(trace: list[float], tolerance: float) -> bool:
-    """Whether the last few steps gained little, and the gains are dying away.
-
-    On a plateau the gains are small too, but they hold steady or grow.
-    """
-    if len(trace) > 2 and abs(trace[-1] - trace[-3]) <= 1e-6 * tolerance:
-        return tolerance > 0
-    if len(trace) <= 2 * _WINDOW:
-        return False
-    recent = trace[-1] - trace[-1 - _WINDOW]
-    earlier = trace[-1 - _WINDOW] - trace[-1 - 2 * _WINDOW]
-    if recent <= 1e-3 * tolerance:
-        return tolerance > 0
-    # If the gains keep shrinking at this rate, recent * earlier / (earlier - recent) are to come.
-    return recent < earlier and recent * earlier < tolerance * (earlier - recent)
+    penalised: bool
 
 
 def fit_mixture(
-    family: Family, classes: int, search: Search, shortfall: Callable[[Fit], float] | None = None
+    family: Family,
+    classes: int,
+    search: Search,
+    shortfall: Callable[[Fit], float] | None = None,
+    known: Fit | None = None,
 ) -> Fit | None:
     """The best mixture of `classes` classes found, or `None` if every run collapses.
 
     `shortfall` says how many nats a fit lacks to be of use. A run that would not make them up
     is left unfinished, since with too many classes the last fraction of a nat comes slowly.
+    A `known` fit, with as many classes or fewer, is a further start.
     """
     rows = family.rows
     if classes > len(rows):
@@ -129,17 +90,21 @@ def fit_mixture(
     if len(rows) > search.search_rows:
         size = max(search.search_rows, min(len(rows) // 8, _LARGEST_SAMPLE))
         sample = search.family(sample_rows(rows, size, rng))
-    sound, collapsed = _screen(sample, classes, search, rng)
-    # A class that is too small for a sample may be well supported by all the rows.
-    candidates = sound if sample is family else _ranked(sound + collapsed[:1])
-    finished: list[_Run] = []
+    screening = _Screening(sample, classes, search, rng)
+    screening.explore(known)
+    candidates = screening.sound
+    if sample is not family:
+        # A class that is too small for a sample may be well supported by all the rows.
+        spare = ranked(screening.collapsed, search.screening[0])[:1]
+        candidates = ranked(candidates + spare, search.screening[0])
+    finished: list[Run] = []
     for run in candidates:
         if len(finished) == search.finalists:
             break
         if sample is not family:
             if finished and run.objective < candidates[0].objective - _sampling_margin(run, sample):
                 break
-            run = _Run(family, run.mixture, search, search.seed)
+            run = Run(family, run.mixture, search.optimiser, search.seed)
         rival = max((other.objective for other in finished), default=-np.inf)
         stage = search.screening[1]
         while not run.advance(search.tol, min(run.sweeps + stage, search.max_iter)):
@@ -149,76 +114,99 @@ def fit_mixture(
                 break
         if run.is_sound():
             finished.append(run)
-    best = max(finished, key=lambda run: run.objective, default=None)
-    return best and _conclude(family.precise(), best)
+    if finished:
+        return _conclude(family.precise(), max(finished, key=lambda run: run.objective))
+    if search.insists and not family.anchor and classes > 1 and len(rows) >= 2.5 * classes:
+        anchored = replace(search, family=lambda rows: search.family(rows).anchored())
+        return fit_mixture(family.anchored(), classes, anchored)
+    return None
 
 
-def _screen(
-    family: Family, classes: int, search: Search, rng: np.random.Generator
-) -> tuple[list[_Run], list[_Run]]:
-    """Short runs from fresh starts, then from rearrangements of the best: sound and collapsed."""
-    starts = Starts(family, rng)
-    sound: list[_Run] = []
-    collapsed: list[_Run] = []
+class _Screening:
+    """Short runs, from fresh starts and then from moves, sorted into sound and collapsed."""
 
-    def attempt(start: Mixture) -> None:
-        run = _Run(family, start, search, int(rng.integers(2**63)))
-        run.advance(search.screening[0], min(search.screening[1], search.max_iter))
-        (sound if run.is_sound() else collapsed).append(run)
+    def __init__(
+        self, family: Family, classes: int, search: Search, rng: np.random.Generator
+    ) -> None:
+        self._family, self._classes, self._search, self._rng = family, classes, search, rng
+        self._judge = search.simpler.family(family.rows) if search.simpler else family
+        self._moves = Moves(family, self._judge, rng)
+        self._scale = float(family.rows.weights.mean())
+        self._margin = 2 * search.screening[0] * self._scale
+        self.sound: list[Run] = []
+        self.collapsed: list[Run] = []
 
-    def leader() -> _Run:
-        return max(sound, key=lambda run: run.objective) if sound else collapsed[-1]
-
-    if search.starts is not None:
-        for start in search.starts(family, classes, search, rng):
-            attempt(start)
-        return _ranked(sound), _ranked(collapsed)
-    for number in range(search.n_init if classes > 1 else 1):
-        attempt(starts.fresh(classes, number))
-    if search.simpler and search.n_init > 1:
-        simpler = search.simpler.family(family.rows)
-        if fit := fit_mixture(simpler, classes, search.simpler):
-            start = estimate(family, responsibilities(simpler, fit.mixture))
+    def explore(self, known: Fit | None) -> None:
+        family, classes, search = self._family, self._classes, self._search
+        if search.starts is not None:
+            for start in search.starts(family, classes, search, self._rng):
+                self._attempt(start)
+            return
+        fresh = search.n_init if classes > 1 else 1
+        if known and len(known.mixture.proportions) > 1:
+            self._attempt(self._moves.grown(known.mixture, classes))
+            fresh = (fresh + 1) // 2
+        for number in range(fresh):
+            self._attempt(self._moves.starts.fresh(classes, number))
+        simpler = search.simpler if search.n_init > 1 else None
+        if simpler and (fit := fit_mixture(self._judge, classes, simpler)):
+            start = estimate(family, responsibilities(self._judge, fit.mixture))
             # With one class, the first variant is the run that was just made.
             for parameters in family.variants(start.parameters)[classes == 1 :]:
-                attempt(Mixture(start.proportions, parameters))
-    if classes == 1:
-        return _ranked(sound), collapsed
-    # Small tables have more local optima for their size, and are cheap to search.
-    cells = len(family.rows) * len(family.rows.layout.columns)
-    effort = np.clip(_SMALL_TABLE / cells, 1, search.most_effort)
-    patience = (search.n_init - 1) * (2 + classes) * effort / 6
-    margin = 2 * search.screening[0] * float(family.rows.weights.mean())
-    failures, number = 0, search.n_init
-    while failures < (patience if sound else max(patience, 20)):
-        before = leader().objective if sound else -np.inf
-        number += 1
-        if number % (5 if sound else 2) == 0:
-            attempt(starts.fresh(classes, int(rng.integers(4))))
-        else:
-            move = starts.shaken if sound and number % 5 == 3 else starts.rearranged
-            attempt(move(leader().mixture))
-        failures = 0 if sound and leader().objective > before + margin else failures + 1
-    return _ranked(sound), _ranked(collapsed)
+                self._attempt(Mixture(start.proportions, parameters))
+        if classes > 1:
+            self._improve()
+
+    def _improve(self) -> None:
+        """Try moves until so many in a row have failed to better the best run."""
+        rows = self._family.rows
+        patience = self._search.patience(rows, self._classes)
+        transfers = len(rows) <= _FEW_ROWS * self._classes
+        failures = number = 0
+        while failures < (patience if self.sound else max(patience, 20)):
+            record = self._record()
+            run = self._attempt(self._moved(_MOVES[number % len(_MOVES)]))
+            gap = run.objective - record if run else -np.inf
+            if run and transfers and gap > -_NEAR * self._scale and abs(gap) > self._margin:
+                self._transfer(run)
+            failures = 0 if self._record() > record + self._margin else failures + 1
+            number += 1
+
+    def _moved(self, move: str) -> Mixture:
+        moves, rng = self._moves, self._rng
+        if move == "fresh" or (not self.sound and move in ("shaken", "crossed")):
+            return moves.starts.fresh(self._classes, int(rng.integers(4)))
+        if not self.sound:
+            return moves.rearranged(self.collapsed[-1].mixture)
+        parents = self.sound[:_PARENTS]
+        parent = parents[min(rng.integers(len(parents), size=3))].mixture
+        if move == "crossed":
+            return moves.crossed(parent, self.sound[rng.integers(len(self.sound))].mixture)
+        return getattr(moves, move)(parent)
+
+    def _transfer(self, run: Run) -> None:
+        while start := self._moves.transferred(run.mixture):
+            following = self._attempt(start)
+            if not following or following.objective < run.objective + self._margin:
+                break
+            run = following
+
+    def _attempt(self, start: Mixture) -> Run | None:
+        """A short run, if it is sound."""
+        (tolerance, sweeps), search = self._search.screening, self._search
+        run = Run(self._family, start, search.optimiser, int(self._rng.integers(2**63)))
+        run.advance(tolerance, min(sweeps, search.max_iter))
+        if not run.is_sound():
+            self.collapsed.append(run)
+            return None
+        self.sound = ranked([*self.sound, run], tolerance)
+        return run
+
+    def _record(self) -> float:
+        return self.sound[0].objective if self.sound else -np.inf
 
 
-def _ranked(runs: list[_Run]) -> list[_Run]:
-    """Best first, without the runs that reached the same optimum as a better one."""
-    kept: list[_Run] = []
-    for run in sorted((r for r in runs if np.isfinite(r.objective)), key=lambda r: -r.objective):
-        if not any(_coincide(run, other) for other in kept[-3:]):
-            kept.append(run)
-    return kept
-
-
-def _coincide(run: _Run, other: _Run) -> bool:
-    gaps = np.sort(run.mixture.proportions) - np.sort(other.mixture.proportions)
-    return (
-        abs(run.objective - other.objective) < run.screening_tolerance and np.abs(gaps).max() < 0.01
-    )
-
-
-def _sampling_margin(run: _Run, sample: Family) -> float:
+def _sampling_margin(run: Run, sample: Family) -> float:
     """How far behind a run can be on a sample and still win on all the rows."""
     return run.mixture.parameters.size * float(sample.rows.weights.mean())
 
@@ -231,11 +219,12 @@ def sample_rows(rows: Rows, size: int, rng: np.random.Generator) -> Rows:
     return Rows(rows.layout, rows.source, rows.order[positions], copies.astype(float))
 
 
-def _conclude(family: Family, run: _Run) -> Fit:
+def _conclude(family: Family, run: Run) -> Fit:
     proportions, parameters = run.mixture.proportions, run.mixture.parameters
     # Classes of one size are ordered by a figure that does not depend on the order of the bins.
     order = np.lexsort((parameters.sum(axis=1), -proportions.round(9)))
     mixture = Mixture(proportions[order], parameters[order])
     n_parameters = len(order) - 1 + family.n_parameters(mixture)
     totals = likelihood_and_entropy(family, mixture)
-    return Fit(mixture, *totals, n_parameters, tuple(run.trace), run.sweeps, run.converged)
+    progress = (tuple(run.trace), run.sweeps, run.converged)
+    return Fit(mixture, *totals, n_parameters, *progress, bool(family.anchor))

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from ..compositions.cells import are_whole
-from .family import Family, Mixture, Optimiser, Step, UpdatingFamily, fewest_rows
+from .family import Family, Mixture, Optimiser, Step, UpdatingFamily
 
 # Takes a chunk's log joint densities, which it may overwrite, and its row weights. Returns the
 # weight of each row in each class, and each row's term of the objective.
@@ -28,9 +28,14 @@ def share_out(joint: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.nd
     return joint, top + np.log(mass)
 
 
+def indicators(labels: np.ndarray, classes: int) -> np.ndarray:
+    """Classes by rows: 1 where the row has that label."""
+    return (labels == np.arange(classes)[:, None]).astype(float)
+
+
 def _classify(joint: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """CEM: each row goes to its most probable class."""
-    return (joint.argmax(axis=0) == np.arange(len(joint))[:, None]) * weights, joint.max(axis=0)
+    return indicators(joint.argmax(axis=0), len(joint)) * weights, joint.max(axis=0)
 
 
 def _draw(
@@ -41,7 +46,7 @@ def _draw(
     if weights.max() > 1 and are_whole(weights):
         return rng.multinomial(np.rint(weights).astype(np.int64), chances.T).T.astype(float), terms
     classes = (chances[:-1].cumsum(axis=0) < rng.random(len(weights))).sum(axis=0)
-    return (classes == np.arange(len(joint))[:, None]) * weights, terms
+    return indicators(classes, len(joint)) * weights, terms
 
 
 def log_joints(family: Family, mixture: Mixture) -> Iterator[tuple[slice, np.ndarray]]:
@@ -57,6 +62,20 @@ def posterior(family: Family, mixture: Mixture) -> Iterator[tuple[slice, np.ndar
     """Each chunk of rows, with its responsibilities and its log-densities under the mixture."""
     for chunk, joint in log_joints(family, mixture):
         yield chunk, *share_out(joint, np.ones(joint.shape[1]))
+
+
+def allocated(
+    family: Family, mixture: Mixture, allocate: Allocation = share_out
+) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
+    """The E step: each chunk, its weights in each class, and its rows' terms of the objective."""
+    for chunk, joint in log_joints(family, mixture):
+        row_weights = family.rows.weights[chunk]
+        if family.anchor:
+            prior = family.anchor * joint.sum(axis=0)
+            weights, terms = allocate(joint, row_weights)
+            yield chunk, weights + family.anchor * row_weights, terms + prior
+        else:
+            yield chunk, *allocate(joint, row_weights)
 
 
 def responsibilities(family: Family, mixture: Mixture) -> np.ndarray:
@@ -79,7 +98,7 @@ def likelihood_and_entropy(family: Family, mixture: Mixture) -> tuple[float, flo
 
 def estimate(family: Family, memberships: np.ndarray) -> Mixture:
     """A first mixture, from the degree to which each row belongs to each class."""
-    weights = memberships * family.rows.weights
+    weights = (memberships + family.anchor) * family.rows.weights
     sizes = weights.sum(axis=1) + family.rows.unit
     return Mixture(sizes / sizes.sum(), family.first_estimate(weights))
 
@@ -88,10 +107,8 @@ def sweep(family: UpdatingFamily, mixture: Mixture, allocate: Allocation) -> tup
     """The objective of `mixture`, and the mixture after one E step and one M step."""
     objective = 0.0
     sizes, statistics = np.full(len(mixture.proportions), 1e-200), np.zeros(())
-    for position, (chunk, joint) in enumerate(log_joints(family, mixture)):
-        row_weights = family.rows.weights[chunk]
-        weights, terms = allocate(joint, row_weights)
-        objective += float(terms @ row_weights)
+    for position, (chunk, weights, terms) in enumerate(allocated(family, mixture, allocate)):
+        objective += float(terms @ family.rows.weights[chunk])
         sizes += weights.sum(axis=1)
         statistics = statistics + family.summarise(weights, position)
     return objective, Mixture(sizes / sizes.sum(), family.update(mixture.parameters, statistics))
@@ -150,7 +167,7 @@ def stochastic_em(
     family: UpdatingFamily, start: Mixture, rng: np.random.Generator
 ) -> Iterator[Step]:
     """SEM: the likeliest state of a chain of fixed length. Draws that empty a class are void."""
-    smallest = fewest_rows(family.rows) / family.rows.weights.sum()
+    smallest = family.fewest_rows / family.rows.weights.sum()
     current, best, record = start, start, -np.inf
     for sweeps in _SEM_STAGES:
         for _ in range(sweeps):

@@ -15,15 +15,22 @@ from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import ThreadpoolController
 
 from ..compositions.cells import as_frame, row_weights
-from ..compositions.layout import Block, Layout, learn_layout
+from ..compositions.layout import Layout, learn_layout
 from ..compositions.rows import Rows
+from ..compositions.saved import saved_numbers, saved_value
+from .calibration import LEVELS, calibration_rows, measure_stretches, stretched
 from .driver import Search
 from .em import EM_VARIANTS, likelihood_and_entropy, posterior
 from .family import Family, Mixture, Optimiser
-from .prediction import find_blocks, predictive_table, without_blocks
+from .prediction import Forecast, check_draws, find_blocks, forecast, without_blocks
+from .runs import Run
 from .selection import CRITERIA, Candidate, compare_classes, held_out, information_criteria
 
 MOST_CLASSES = 1000
+PENALISED = (
+    "The rows hardly support this many classes: every free run collapsed onto a few rows, so a "
+    "weak prior keeps the small classes wide. Fewer classes would be more reliable."
+)
 _thread_pools = cache(ThreadpoolController)
 
 
@@ -41,7 +48,7 @@ class MixtureEstimator(DensityMixin, BaseEstimator, ABC):
 
     Args:
         n_components: The number of classes K; several to choose from, such as `range(1, 9)`;
-            or "auto", which tries 1, 2, ... up to 12 while the criterion improves.
+            or "auto", which tries ever more, up to 100, while the criterion improves.
         blocks: Block sizes or, for a data frame, column patterns. The default is one block.
         algorithm: A key of `algorithms`; the default is the first.
         criterion: What chooses K: "bic", "icl" or "heldout" (five-fold likelihood).
@@ -51,7 +58,7 @@ class MixtureEstimator(DensityMixin, BaseEstimator, ABC):
         detection_limit: The share below which a value reads zero, given like `counts`.
             `None` infers it.
         renormalise: Accept rows whose total is far from the one that the other rows share.
-        n_init: The number of fresh starts. Above 1, the best is also split and merged.
+        n_init: The number of fresh starts. Above 1, the best are also rearranged.
         tol: A run ends when it is projected to gain less than this many nats in all.
         max_iter: The most sweeps over the rows in one run.
         random_state: A seed, a NumPy generator or `None`.
@@ -156,15 +163,20 @@ class MixtureEstimator(DensityMixin, BaseEstimator, ABC):
         with one_thread():
             self._store(family, best.fit.mixture.parameters)
         self.algorithm_ = self._algorithm()
+        # Until they are needed, the stretches are the rows to measure them on.
+        self._stretches: np.ndarray | Rows | None = calibration_rows(rows)
         self.log_likelihood_ = best.fit.log_likelihood
         self.n_parameters_ = best.fit.n_parameters
         self.converged_ = best.fit.converged
+        self.penalised_ = best.fit.penalised
         self.n_iter_ = best.fit.sweeps
         self.objective_trace_ = np.array(best.fit.trace)
         self.selection_ = pd.DataFrame(
             [candidate.scores for candidate in candidates],
             index=pd.Index([candidate.classes for candidate in candidates], name="n_components"),
         )
+        if self.penalised_:
+            warnings.warn(PENALISED, stacklevel=2)
         if not self.converged_:
             message = f"the fit had not converged after {self.n_iter_} sweeps"
             message += "; raise max_iter" * (self.n_iter_ >= self.max_iter)
@@ -202,21 +214,39 @@ class MixtureEstimator(DensityMixin, BaseEstimator, ABC):
         return pd.DataFrame(columns, index=as_frame(X).index)
 
     def predict_blocks(
-        self, X: Any, blocks: Any, *, level: float = 0.9, draws: int = 2000, random_state: Any = 0
+        self,
+        X: Any,
+        blocks: Any,
+        *,
+        level: float = 0.9,
+        draws: int = 2000,
+        calibrated: bool = True,
+        random_state: Any = 0,
     ) -> pd.DataFrame:
         """The shares of some blocks, named or numbered from 0, given each row's other blocks.
 
-        Each bin gets its mean and, as `<bin>_low` and `<bin>_high`, a central interval of
-        probability `level`, from `draws` simulations a row at the fitted parameters. `X` need
-        not have these blocks, and what it has of them is ignored.
+        Each bin gets its mean and, as `<bin>_low` and `<bin>_high`, an interval of probability
+        `level`, from `draws` simulations a row. It is `calibrated` to cover that share of
+        held-out training rows, or else takes the fitted model as true. `X` need not have these
+        blocks, and what it has of them is ignored.
         """
         check_is_fitted(self)
         targets = find_blocks(self.layout_, blocks)
+        check_draws(level, draws)
         rows = self.rows(without_blocks(X, self.layout_, targets))
+        bins = np.r_[tuple(self.layout_.slices[block] for block in targets)]
         rng = np.random.default_rng(random_state)
-        chances = self._posterior(rows)[0]
-        table = predictive_table(rows, chances, self._draw_given, targets, level, draws, rng)
-        return table.set_axis(as_frame(X).index)
+        means, medians, bounds = self._forecast(rows, bins, [level], draws, rng)
+        if calibrated and (stretches := self._measured_stretches()) is not None:
+            bounds = stretched(medians, bounds, level, stretches[:, bins])
+        columns = self.layout_.columns
+        names = [columns[at] + suffix for at in bins for suffix in ("", "_low", "_high")]
+        table = np.stack([means, *bounds[:, 0]], axis=2).reshape(len(rows), -1)
+        return pd.DataFrame(table, as_frame(X).index, pd.Index(names))
+
+    def is_calibrated(self) -> bool:
+        """Whether `predict_blocks` can calibrate: that takes two blocks and 20 training rows."""
+        return self._measured_stretches() is not None
 
     def held_out(self, rows: Rows, classes: int, seed: int) -> np.ndarray:
         """Five-fold log-densities with these settings; NaN if a fold has too few rows for K."""
@@ -254,12 +284,13 @@ class MixtureEstimator(DensityMixin, BaseEstimator, ABC):
 
     def to_state(self) -> dict[str, Any]:
         """What a saved model holds beside the settings, as JSON values."""
-        check_is_fitted(self)
+        stretches = self._measured_stretches()
         return {
             "blocks": [asdict(block) for block in self.layout_.blocks],
             "named_columns": self.layout_.named,
             "weights": self.weights_.tolist(),
             **self.describe_parameters(),
+            "interval_stretches": None if stretches is None else stretches.tolist(),
             "algorithm": self.algorithm_,
             "log_likelihood": self.log_likelihood_,
             "n_parameters": self.n_parameters_,
@@ -268,17 +299,27 @@ class MixtureEstimator(DensityMixin, BaseEstimator, ABC):
 
     def restore_state(self, state: dict[str, Any]) -> Self:
         """Become the fitted model that `to_state` described."""
-        blocks = tuple(Block.from_state(block) for block in state["blocks"])
-        weights = np.array(state["weights"], dtype=float)
-        if weights.ndim != 1 or not (np.all(weights > 0) and abs(weights.sum() - 1) < 1e-8):
+        weights = saved_numbers(state, "weights", (None,), 0, 1)
+        if not (weights.all() and abs(weights.sum() - 1) < 1e-8):
             raise ValueError("the weights must be positive and add up to 1")
-        self._adopt(Layout(blocks, bool(state["named_columns"])), weights)
-        self._restore(state)
-        self.algorithm_ = str(state["algorithm"])
-        self.log_likelihood_ = float(state["log_likelihood"])
-        self.n_parameters_ = float(state["n_parameters"])
-        self.converged_ = bool(state["converged"])
+        self._adopt(Layout.from_state(state), weights)
+        self.algorithm_ = saved_value(state, "algorithm", str)
+        self.log_likelihood_ = float(saved_numbers(state, "log_likelihood"))
+        self.n_parameters_ = float(saved_numbers(state, "n_parameters", (), 0))
+        self.converged_ = saved_value(state, "converged", bool)
+        self._stretches = None
+        if state.get("interval_stretches") is not None:
+            shape = (len(LEVELS), self.n_features_in_)
+            self._stretches = saved_numbers(state, "interval_stretches", shape, 0)
+        with np.errstate(over="raise", invalid="raise"):
+            self._restore(state)
+        self._family(Rows.of(self.layout_, np.ones((1, self.n_features_in_))))  # Checks settings.
         return self
+
+    def __getstate__(self) -> Any:
+        if hasattr(self, "_stretches"):
+            self._measured_stretches()  # So that a pickle holds none of the rows kept for that.
+        return super().__getstate__()
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -290,7 +331,8 @@ class MixtureEstimator(DensityMixin, BaseEstimator, ABC):
 
     def _search(self, seed: int) -> Search:
         settings = (self.algorithms[self._algorithm()], self.n_init, self.tol, self.max_iter, seed)
-        return Search(self._family, *settings, **self._search_effort)
+        fixed = np.size(self.n_components) == 1 and not isinstance(self.n_components, str)
+        return Search(self._family, *settings, insists=fixed, **self._search_effort)
 
     def _choose(
         self, family: Family, choices: list[int] | None, search: Search
@@ -317,6 +359,37 @@ class MixtureEstimator(DensityMixin, BaseEstimator, ABC):
         for chunk, chances, part in posterior(self._family(rows).precise(), self._mixture()):
             memberships[:, chunk], densities[chunk] = np.where(chances > 1e-120, chances, 0), part
         return memberships, densities
+
+    def _forecast(
+        self, rows: Rows, bins: np.ndarray, levels: Any, draws: int, rng: np.random.Generator
+    ) -> Forecast:
+        return forecast(rows, self._posterior(rows)[0], self._draw_given, bins, levels, draws, rng)
+
+    def _measured_stretches(self) -> np.ndarray | None:
+        check_is_fitted(self)
+        if isinstance(self._stretches, Rows):
+            with one_thread(), warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "for some rows the finest quadrature")
+                self._stretches = measure_stretches(self._stretches, self._refitted_forecast)
+        return self._stretches
+
+    def _refitted_forecast(self, rows: Rows) -> Any:
+        """The `_forecast` of a model that starts from this one and is fitted to other rows."""
+        twin, search = type(self)(**self.get_params()), self._search(0)
+        family, start = self._restart(rows)
+        if start is None:
+            return None
+        run = Run(family, start, search.optimiser, search.seed)
+        run.advance(*search.screening)
+        if not np.isfinite(run.objective):
+            return None
+        twin._adopt(rows.layout, run.mixture.proportions)
+        twin._store(family, run.mixture.parameters)
+        return twin._forecast
+
+    def _restart(self, rows: Rows) -> tuple[Family, Mixture | None]:
+        """The family of other rows, and where a fit to them starts, if they allow one."""
+        return self._family(rows), self._mixture()
 
     def _criteria(self, rows: Rows) -> dict[str, float]:
         rows = rows.merged()
@@ -355,6 +428,6 @@ def _unsupported(rows: Rows, candidates: list[Candidate]) -> str:
     if fewest == 1:
         return f"the {len(rows)} distinct rows are too few or too nearly identical to fit"
     return (
-        f"the {len(rows)} distinct rows do not support {fewest} classes: in every run a class "
-        "collapsed onto a few rows; ask for fewer classes, or let the number be chosen"
+        f"the {len(rows)} distinct rows do not support {fewest} classes: a class needs "
+        "about three; ask for fewer classes, or let the number be chosen"
     )

@@ -9,6 +9,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from ..compositions.rows import Rows
+from .em import indicators
 from .estimator import MixtureEstimator, UnsupportedError
 
 _QUANTILES = 256
@@ -98,7 +99,7 @@ def explain(
     check_distance(distance)
     rows, memberships = model.rows(X, sample_weight), model.predict_proba(X).T
     if model.algorithm_ in ("cem", "dc"):
-        memberships = memberships.argmax(axis=0) == np.arange(len(memberships))[:, None]
+        memberships = indicators(memberships.argmax(axis=0), len(memberships))
     blocks = range(len(rows.layout.blocks))
     shares = [_moments(rows, block, memberships, "euclidean") for block in blocks]
     spread = [_moments(rows, block, memberships, distance) for block in blocks]

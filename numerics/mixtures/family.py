@@ -1,5 +1,6 @@
 """What the driver needs from a family of class densities, and from an optimiser."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -9,10 +10,8 @@ import numpy as np
 
 from ..compositions.rows import Rows
 
-
-def fewest_rows(rows: Rows) -> float:
-    """The least weight of a class: three rows, less what they share with other classes."""
-    return 2.5 * rows.unit
+# The weight, in rows, of the prior of an anchored family.
+_PRIOR_ROWS = 0.01
 
 
 class Family(ABC):
@@ -24,8 +23,29 @@ class Family(ABC):
     `rows.chunks`.
     """
 
+    # The held-out nats a row that each further class must gain.
+    class_price = 0.0
+
     def __init__(self, rows: Rows) -> None:
         self.rows = rows
+        # The share of every row that each class gets beside its own rows.
+        self.anchor = 0.0
+
+    @property
+    def fewest_rows(self) -> float:
+        """The least weight of a class: three rows, less what they share with other classes."""
+        return 0 if self.anchor else 2.5 * self.rows.unit
+
+    @property
+    def is_supported(self) -> bool:
+        """Whether the rows are enough for a first estimate."""
+        return True
+
+    def anchored(self) -> Self:
+        """The family under a weak prior that the rows set, which lets no class collapse."""
+        twin = copy.copy(self)
+        twin.anchor = _PRIOR_ROWS * self.rows.unit / float(self.rows.weights.sum())
+        return twin
 
     @abstractmethod
     def log_densities(self, parameters: np.ndarray) -> Iterator[np.ndarray]:

@@ -8,7 +8,7 @@ import numpy as np
 from ..compositions.rows import Rows
 from ..distributions.likelihood import LARGEST_CONCENTRATION
 from .em import posterior, responsibilities
-from .family import Family, Mixture, fewest_rows
+from .family import Family, Mixture
 
 ROWS_PER_DECADE = 3
 
@@ -23,12 +23,12 @@ def has_collapsed(family: Family, mixture: Mixture) -> bool:
     concentrations = family.concentrations(mixture.parameters)
     if np.any(concentrations > LARGEST_CONCENTRATION / 2):
         return True
-    if len(mixture.proportions) == 1:
+    if len(mixture.proportions) == 1 or family.anchor:
         return False
     if len(np.unique(mixture.parameters, axis=0)) < len(mixture.parameters):
         return True  # Two classes that started empty are one class counted twice.
     sizes = sum(chances @ rows.weights[chunk] for chunk, chances, _ in posterior(family, mixture))
-    if np.min(sizes) < fewest_rows(rows):
+    if np.min(sizes) < family.fewest_rows:
         return True
     decades = np.log10(concentrations)
     needed = 1 + ROWS_PER_DECADE * (decades - mixture.proportions @ decades)

@@ -1,11 +1,10 @@
 """Predicting some blocks of a row from its others, by simulation from a fitted mixture."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from ..compositions.blocks import find_block, fold
 from ..compositions.cells import as_frame
@@ -14,6 +13,14 @@ from ..compositions.rows import Rows
 
 _VALUES_AT_ONCE = 2_000_000
 _MOST_DRAWS = 1_000_000
+
+
+class Forecast(NamedTuple):
+    """Rows by bins. The `bounds` of central intervals come by side (low, high) and by level."""
+
+    means: np.ndarray
+    medians: np.ndarray
+    bounds: np.ndarray
 
 
 def find_blocks(layout: Layout, blocks: Any) -> list[int]:
@@ -48,16 +55,7 @@ def without_blocks(X: Any, layout: Layout, targets: list[int]) -> Any:
     return frame[given].reindex(columns=layout.columns)
 
 
-def predictive_table(
-    rows: Rows,
-    chances: np.ndarray,
-    draw_given: Callable[[int, Rows, int, np.random.Generator], np.ndarray],
-    targets: list[int],
-    level: float,
-    draws: int,
-    rng: np.random.Generator,
-) -> pd.DataFrame:
-    """Means and central intervals of the target bins; `chances` is classes by rows."""
+def check_draws(level: float, draws: int) -> None:
     if not (isinstance(level, Real) and 0 < level < 1):
         raise ValueError(f"level is a probability between 0 and 1, such as 0.9, got {level!r}")
     least = round(10 / (1 - level))
@@ -66,12 +64,24 @@ def predictive_table(
             f"draws must be a whole number from {least} at this level "
             f"to {_MOST_DRAWS}, got {draws!r}"
         )
-    layout = rows.layout
-    bins = np.r_[tuple(layout.slices[block] for block in targets)]
-    summaries = np.empty((len(rows), len(bins), 3))
+
+
+def forecast(
+    rows: Rows,
+    chances: np.ndarray,
+    draw_given: Callable[[int, Rows, int, np.random.Generator], np.ndarray],
+    bins: np.ndarray,
+    levels: Sequence[float],
+    draws: int,
+    rng: np.random.Generator,
+) -> Forecast:
+    """Of some bins that the rows lack; `chances` is classes by rows."""
+    probabilities = 0.5 + np.concatenate([[0], np.negative(levels), levels]) / 2
+    means = np.empty((len(rows), len(bins)))
+    quantiles = np.empty((len(probabilities), *means.shape))
     # Each class gets a run of the draws, in proportion to its probability.
     ends = np.rint(np.vstack([np.zeros(len(rows)), chances.cumsum(axis=0)]) * draws).astype(int)
-    step = max(1, _VALUES_AT_ONCE // (draws * len(layout.columns)))
+    step = max(1, _VALUES_AT_ONCE // (draws * len(rows.layout.columns)))
     for start in range(0, len(rows), step):
         batch = np.arange(start, min(start + step, len(rows)))
         shares = np.empty((len(batch), len(bins), draws))
@@ -82,7 +92,6 @@ def predictive_table(
                 drawn = draw_given(member, rows.take(batch[wanted]), max(lasts - firsts), rng)
                 for row, own in zip(wanted, drawn[..., bins], strict=True):
                     shares[row, :, firsts[row] : lasts[row]] = own[: lasts[row] - firsts[row]].T
-        bounds = np.quantile(shares, [(1 - level) / 2, (1 + level) / 2], axis=2)
-        summaries[batch] = np.stack([shares.mean(axis=2), *bounds], axis=2)
-    names = [layout.columns[at] + suffix for at in bins for suffix in ("", "_low", "_high")]
-    return pd.DataFrame(summaries.reshape(len(rows), -1), columns=pd.Index(names))
+        means[batch] = shares.mean(axis=2)
+        quantiles[:, batch] = np.quantile(shares, probabilities, axis=2)
+    return Forecast(means, quantiles[0], quantiles[1:].reshape(2, len(levels), *means.shape))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .em import posterior
+from .em import allocated
 from .family import Family, Mixture, Step
 
 _MEMORY = 10
@@ -59,9 +59,8 @@ class Score:
 def score(family: Family, mixture: Mixture) -> Score:
     densities = np.empty(len(family.rows))
     sizes, gradient = np.zeros_like(mixture.proportions), np.zeros_like(mixture.parameters)
-    for position, (chunk, chances, part) in enumerate(posterior(family, mixture)):
+    for position, (chunk, weights, part) in enumerate(allocated(family, mixture)):
         densities[chunk] = part
-        weights = chances * family.rows.weights[chunk]
         sizes += weights.sum(axis=1)
         gradient += family.summarise(weights, position)
     return Score(mixture, densities, sizes, gradient)
@@ -70,7 +69,8 @@ def score(family: Family, mixture: Mixture) -> Score:
 def penalised(family: SmoothFamily, at: Score, sizes: np.ndarray) -> tuple[float, np.ndarray]:
     """The objective and its gradient, with the log-proportions in the first column."""
     penalty, slopes = family.penalty(at.mixture.parameters, sizes)
-    gradient = np.column_stack([at.sizes - family.sizes(at.mixture), at.gradient - slopes])
+    in_proportions = at.sizes - at.mixture.proportions * at.sizes.sum()
+    gradient = np.column_stack([in_proportions, at.gradient - slopes])
     return float(at.densities @ family.rows.weights) - penalty, gradient
 
 

@@ -1,4 +1,4 @@
-"""Where runs begin: partitions of the rows, and rearrangements of a fit that has stalled.
+"""Where runs begin: partitions of the rows.
 
 Every choice goes through distances between rows, so the order of the bins plays no part.
 """
@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from scipy.cluster.vq import vq
 
-from .em import estimate, responsibilities
+from .em import estimate, indicators
 from .family import Family, Mixture
 
 _LLOYD_STEPS = 8
@@ -28,41 +28,17 @@ class Starts:
             return estimate(self._family, np.ones((1, len(weights))))
         points = self._log_ratios if attempt % 2 else self._roots
         labels = self._partition(points, weights, classes, careful=attempt % 4 < 2)
-        return estimate(self._family, (labels == np.arange(classes)[:, None]).astype(float))
+        return estimate(self._family, indicators(labels, classes))
 
-    def rearranged(self, mixture: Mixture) -> Mixture:
-        """`mixture` with one class dissolved into the others and one split in two."""
-        family, rng = self._family, self._rng
-        weights = family.rows.weights
-        # A class is cheap to lose if it is small or if others explain its rows as well.
-        chances = responsibilities(family, mixture)
-        loss = -np.log1p(-np.minimum(chances, 1 - 1e-3)) @ weights + family.rows.unit
-        kept = np.arange(len(loss)) != rng.choice(len(loss), p=loss**-2 / np.sum(loss**-2))
-        reduced = Mixture(mixture.proportions[kept], mixture.parameters[kept])
-        chances = responsibilities(family, reduced)
-        sizes = chances @ weights
-        split = rng.choice(len(sizes), p=sizes / sizes.sum())
-        members = chances[split] * weights
+    def halve(self, weights: np.ndarray) -> np.ndarray:
+        """Which rows lie on one side of a random cut through a class with these weights."""
+        rng, weights = self._rng, weights + 1e-100
         points = self._log_ratios if rng.random() < 0.5 else self._roots
         if rng.random() < 0.75:
-            side = self._partition(points, members, 2, careful=rng.random() < 0.5) == 1
-        else:  # A core and its halo: classes may differ in concentration alone.
-            distances = _squared_distances(points, members @ points / members.sum())
-            side = distances < members @ distances / members.sum() * rng.uniform(0.4, 1.5)
-        memberships = np.vstack([chances, chances[split] * side])
-        memberships[split] *= ~side
-        return estimate(family, memberships)
-
-    def shaken(self, mixture: Mixture) -> Mixture:
-        """`mixture` refitted to classes drawn from flattened responsibilities.
-
-        With many bins responsibilities are all but 0 or 1, and EM alone never moves a row.
-        """
-        logs = np.log(responsibilities(self._family, mixture))
-        margins = -np.sort(logs, axis=0)[-2]
-        temperature = max(np.quantile(margins, self._rng.uniform(0.03, 0.4)), 1)
-        labels = np.argmax(logs / temperature + self._rng.gumbel(size=logs.shape), axis=0)
-        return estimate(self._family, (labels == np.arange(len(logs))[:, None]).astype(float))
+            return self._partition(points, weights, 2, careful=rng.random() < 0.5) == 1
+        # A core and its halo: classes may differ in concentration alone.
+        distances = _squared_distances(points, weights @ points / weights.sum())
+        return distances < weights @ distances / weights.sum() * rng.uniform(0.4, 1.5)
 
     def _partition(
         self, points: np.ndarray, weights: np.ndarray, classes: int, *, careful: bool
@@ -80,7 +56,7 @@ class Starts:
             centres.append(candidates[best])
         centres = np.array(centres)
         for _ in range(_LLOYD_STEPS if careful else 1):
-            members = (vq(points, centres, False)[0] == np.arange(classes)[:, None]) * weights
+            members = indicators(vq(points, centres, False)[0], classes) * weights
             sizes = members.sum(axis=1, keepdims=True)
             np.divide(members @ points, sizes, out=centres, where=sizes > 0)
         return vq(points, centres, False)[0]

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ...numerics.kernels.family import KernelFamily
 from ...numerics.kernels.mixture import KernelMixture
 from ...numerics.kernels.selection import HELD_OUT_ROWS
 
@@ -48,6 +49,8 @@ def kernel_notes(model: KernelMixture, rows: int, chosen: bool) -> list[str]:
         notes.append(
             "Classes that differ in one block alone do not raise the likelihood; -k asks for them."
         )
+    if chosen and model.criterion_ == "heldout":
+        notes.append(f"Each further class had to gain {KernelFamily.class_price} nat a row.")
     if chosen and model.criterion_ == "heldout" and rows > HELD_OUT_ROWS:
         notes.append(f"K was chosen on at most {HELD_OUT_ROWS:,} distinct rows.")
     return notes

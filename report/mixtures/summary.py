@@ -12,8 +12,9 @@ from ...numerics.compositions.layout import SMALL_TOTAL
 from ...numerics.compositions.rows import Rows
 from ...numerics.compositions.totals import row_totals
 from ...numerics.kernels.mixture import KernelMixture
-from ...numerics.mixtures.estimator import MixtureEstimator
+from ...numerics.mixtures.estimator import PENALISED, MixtureEstimator
 from ...numerics.mixtures.explanation import Explanation, compare_algorithms, explain
+from ...numerics.mixtures.selection import TINY_CLASS, TINY_CLASS_PRICE
 from .kernels import kernel_notes
 from .values import json_records, json_values, row_ids
 
@@ -48,6 +49,7 @@ class FitSummary:
             "n_components": model.n_components_,
             "log_likelihood": model.log_likelihood_,
             "converged": model.converged_,
+            "penalised": getattr(model, "penalised_", False),
             "algorithm": model.algorithm_,
             "criterion": model.criterion_,
             "weights": model.weights_.tolist(),
@@ -134,6 +136,15 @@ def _fit_notes(model: MixtureEstimator, rows: int) -> list[str]:
         stuck = getattr(model, "n_iter_", model.max_iter) < model.max_iter
         advice = "try another --seed or --algorithm" if stuck else "raise --max-iter"
         notes.append(f"THE FIT HAS NOT CONVERGED; {advice}.")
+    if getattr(model, "penalised_", False):
+        notes.append(PENALISED)
+    if model.criterion_ in ("bic", "icl") and model.criterion_ in tried:
+        lowest = tried[model.criterion_].idxmin()
+        if lowest != model.n_components_:
+            notes.append(
+                f"K = {lowest} scores slightly better, but only through a class of under "
+                f"{TINY_CLASS} rows; each such class must gain {TINY_CLASS_PRICE}."
+            )
     split = "Classes that are not Dirichlet-shaped get split"
     if isinstance(model, KernelMixture):
         notes += kernel_notes(model, rows, len(tried) > 1)

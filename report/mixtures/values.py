@@ -33,3 +33,16 @@ def prediction_json(results: pd.DataFrame) -> dict[str, Any]:
         "log_density": json_values(results["log_density"]),
         "probabilities": results.filter(regex=r"^p_\d+$").to_numpy().tolist(),
     }
+
+
+def table_json(result: pd.DataFrame) -> dict[str, Any]:
+    """A table that `stickbreak table` built."""
+    blocks = [
+        {
+            "name": name,
+            "columns": columns,
+            "shares": [json_values(row) for row in result[columns].to_numpy()],
+        }
+        for name, columns in result.attrs["blocks"].items()
+    ]
+    return {"ids": row_ids(result), "blocks": blocks}

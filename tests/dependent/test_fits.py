@@ -109,7 +109,8 @@ def test_predictions_are_the_conditional_law(kind, copula):
         table = np.column_stack([np.tile([given, 1 - given], (len(y), 1)), y, 1 - y])
         masses = np.exp(model.score_samples(table)) * np.diff(edges)
         masses /= masses.sum()
-        found = model.predict_blocks([[given, 1 - given]], 1, level=0.8, draws=40_000).iloc[0]
+        settings = {"level": 0.8, "draws": 40_000, "calibrated": False}
+        found = model.predict_blocks([[given, 1 - given]], 1, **settings).iloc[0]
         assert found["2"] == pytest.approx(masses @ y, abs=0.01)
         levels = np.interp(found[["2_low", "2_high"]], edges[1:], masses.cumsum())
         assert levels == pytest.approx([0.1, 0.9], abs=0.015)

@@ -13,7 +13,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import Normalizer
 from stickbreak.numerics import Dirichlet, DirichletMixture
-from stickbreak.numerics.mixtures.driver import _has_levelled
+from stickbreak.numerics.mixtures.runs import _has_levelled
 
 TWO = [[8, 3, 2, 2], [2, 3, 8, 6]]
 SEEDS = st.integers(0, 10**6)

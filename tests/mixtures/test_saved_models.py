@@ -42,7 +42,7 @@ def test_format_version_1_still_opens():
         (lambda d: d["state"].pop("alphas"), "'alphas' is missing"),
         (lambda d: d["state"]["alphas"].pop(), "do not match"),
         (lambda d: d["state"].update(weights=[0.9, 0.9]), "add up to 1"),
-        (lambda d: d["state"]["alphas"][0][0].insert(0, -1), "positive"),
+        (lambda d: d["state"]["alphas"][0][0].__setitem__(0, -1), "'alphas' must hold numbers"),
     ],
 )
 def test_damaged_files_are_refused(tmp_path, damage, message):

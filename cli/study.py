@@ -1,17 +1,12 @@
 """`stickbreak study`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from .conventions import ExitCode, JsonOption, SeedOption, print_json
 from .reading import print_notes
-
-if TYPE_CHECKING:
-    from ..verify.studies.results import StudyResult
-
-OUTPUTS = ("report.html", "means.csv", "replicates.csv", "results.json")
 
 
 def study(
@@ -28,7 +23,7 @@ def study(
         Path | None,
         typer.Option(
             metavar="DIR",
-            help=f"Write {', '.join(OUTPUTS)} here. An unfinished study resumes from here. "
+            help="Write report.html and the tables here. An unfinished study resumes from here. "
             "[default: STUDY-results, with any seed but 0 appended]",
         ),
     ] = None,
@@ -53,6 +48,7 @@ def study(
 
     from ..files.atomic import check_folder
     from ..files.studies import StudyStore
+    from ..report.studies.outputs import OUTPUTS, write_study
     from ..report.studies.text import print_study, progress_display
     from ..verify.studies.running import run_study
 
@@ -69,8 +65,7 @@ def study(
         print_json(result.to_json())
     else:
         print_study(result)
-    _write(result, folder)
-    print_notes([f"Wrote {', '.join(OUTPUTS)} to {folder}."])
+    print_notes(write_study(result, folder))
     raise typer.Exit(ExitCode.OK if result.converged else ExitCode.INCONCLUSIVE)
 
 
@@ -83,17 +78,3 @@ def _show(text: str, as_json: bool) -> None:
         print_json(tomllib.loads(text))
     else:
         print(printable(text), end="")
-
-
-def _write(result: "StudyResult", folder: Path) -> None:
-    import json
-
-    from ..files.atomic import write_atomically
-    from ..files.tables.writing import write_table
-    from ..report.studies.html import study_page
-
-    report, means, replicates, everything = (folder / name for name in OUTPUTS)
-    write_table(result.means.set_index("case"), means)
-    write_table(result.replicates.set_index("case"), replicates)
-    write_atomically(everything, json.dumps(result.to_json(), allow_nan=False))
-    write_atomically(report, study_page(result))

@@ -16,5 +16,6 @@ from .mixtures.plots import plot_ternary as plot_ternary
 from .mixtures.summary import summarise_fit as summarise_fit
 from .mixtures.text import print_fit as print_fit
 from .studies.html import study_page as study_page
+from .studies.outputs import write_study as write_study
 from .studies.plots import plot_study as plot_study
 from .studies.text import print_study as print_study

@@ -10,10 +10,15 @@ from ..sampling.dirichlet import Floats
 from ..sampling.streams import Seed, check_count, compiled
 
 _LARGEST_MEAN, _DEVIATIONS = 1e50, (1e-50, 1e50)
+_POINTS_AT_ONCE = 64
+_UNDERFLOW = -700.0
+# log 2 in two parts, the first so short that its whole multiples are exact.
+_LOG2_HEAD, _LOG2_TAIL = 0.693145751953125, 1.4286068203094173e-06
+_TAYLOR = tuple(1 / math.factorial(degree) for degree in range(13, -1, -1))
 
 
 class Components(NamedTuple):
-    """A mixture as compiled code reads it, with the components along the last axis."""
+    """A mixture as compiled code reads it."""
 
     means: Floats
     whiteners: Floats
@@ -43,26 +48,16 @@ class GaussianMixtureDensity:
         if np.abs(means).max() > _LARGEST_MEAN:
             raise ValueError(f"means can be at most {_LARGEST_MEAN:g} in size; use larger units")
         covariances = _matrices(_numbers("covariances", covariances), *means.shape)
-        self._roots = _cholesky(covariances)[kept := weights > 0]
+        self.roots = _cholesky(covariances)[kept := weights > 0]
         self.weights: Floats = weights[kept] / weights.sum()
         self.means: Floats = means[kept]
         self.covariances: Floats = covariances[kept]
         self.dimension: int = means.shape[1]
-        logs = np.log(np.diagonal(self._roots, axis1=1, axis2=2) * math.sqrt(2 * math.pi))
-        whiteners = np.linalg.inv(self._roots).transpose(1, 2, 0).copy()
+        logs = np.log(np.diagonal(self.roots, axis1=1, axis2=2) * math.sqrt(2 * math.pi))
         peaks = np.log(self.weights) - logs.sum(axis=1)
-        self._components = Components(self.means.T.copy(), whiteners, peaks)
+        self.components = Components(self.means.copy(), np.linalg.inv(self.roots), peaks)
         for part in (self.weights, self.means, self.covariances):
             part.flags.writeable = False
-
-    @property
-    def roots(self) -> Floats:
-        """The lower Cholesky factors of the covariances."""
-        return self._roots
-
-    @property
-    def components(self) -> Components:
-        return self._components
 
     def __repr__(self) -> str:
         return f"<mixture of {len(self.weights)} Gaussian(s) in dimension {self.dimension}>"
@@ -136,28 +131,50 @@ def log_densities(mixture: Components, anchors: Floats, offsets: Floats, factors
     The two parts of a point are never added, so that a spike far from 0 keeps its digits.
     """
     means, whiteners, log_peaks = mixture
-    size, count = means.shape
-    logs, terms, entries = np.empty((2, len(anchors))), np.empty(count), np.empty(count)
-    for row in range(len(anchors)):
+    (count, size), block = means.shape, min(len(anchors), _POINTS_AT_ONCE)
+    logs, terms = np.empty((2, len(anchors))), np.empty((count, block))
+    coarse, fine, gaps = np.empty((size, block)), np.empty((size, block)), np.empty((size, block))
+    entries, tops = np.empty(block), np.empty(block)
+    for first in range(0, len(anchors), _POINTS_AT_ONCE):
+        rows = min(block, len(anchors) - first)
+        for row in range(rows):
+            tops[row] = -1e300
+            for i in range(size):
+                coarse[i, row], fine[i, row] = anchors[first + row, i], offsets[first + row, i]
         for k in range(count):
-            terms[k] = log_peaks[k]
-        for i in range(size):
-            for k in range(count):
-                entries[k] = 0.0
-            for j in range(i + 1):
-                anchor, offset = anchors[row, j], offsets[row, j]
-                for k in range(count):
-                    entries[k] += whiteners[i, j, k] * ((anchor - means[j, k]) + offset)
-            for k in range(count):
-                terms[k] -= 0.5 * entries[k] ** 2
-        top, plain, scaled = -1e300, 0.0, 0.0
+            for row in range(rows):
+                terms[k, row] = log_peaks[k]
+            for i in range(size):
+                mean = means[k, i]
+                for row in range(rows):
+                    gaps[i, row], entries[row] = (coarse[i, row] - mean) + fine[i, row], 0.0
+                for j in range(i + 1):
+                    whitener = whiteners[k, i, j]
+                    for row in range(rows):
+                        entries[row] += whitener * gaps[j, row]
+                for row in range(rows):
+                    terms[k, row] -= 0.5 * entries[row] * entries[row]
+            for row in range(rows):
+                tops[row] = max(tops[row], terms[k, row])
+        plain, scaled = np.zeros(rows), np.zeros(rows)
         for k in range(count):
-            top = max(top, terms[k])
-        for k in range(count):
-            if terms[k] - top > -45.0:
-                term = math.exp(terms[k] - top)
-                plain += term
-                scaled += term * factors[k]
-        logs[0, row] = top + math.log(plain)
-        logs[1, row] = logs[0, row] if scaled == plain else top + math.log(scaled)
+            for row in range(rows):
+                term = _exp(terms[k, row] - tops[row])
+                plain[row] += term
+                scaled[row] += term * factors[k]
+        for row in range(rows):
+            logs[0, first + row] = tops[row] + math.log(plain[row])
+            logs[1, first + row] = tops[row] + math.log(scaled[row])
     return logs
+
+
+@compiled
+def _exp(x: float) -> float:
+    """exp(x) for x <= 0 to the last digit or so, and 0 below 1e-304. It compiles to SIMD."""
+    power = np.rint(max(x, _UNDERFLOW) * (1 / math.log(2)))
+    rest = (max(x, _UNDERFLOW) - power * _LOG2_HEAD) - power * _LOG2_TAIL
+    series = 0.0
+    for coefficient in _TAYLOR:
+        series = series * rest + coefficient
+    two_to_the_power = np.int64((np.int32(power) + 1023) << 52).view(np.float64)
+    return series * two_to_the_power if x > _UNDERFLOW else 0.0

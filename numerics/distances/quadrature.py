@@ -35,7 +35,7 @@ def _lattices(mixture: Components) -> Floats:
     """Multiples of a power of 2 around each mean, so that like components share their points."""
     points, count = np.empty(12 * len(mixture.log_peaks)), 0
     for k in range(len(mixture.log_peaks)):
-        mean, deviation = mixture.means[0, k], 1 / mixture.whiteners[0, 0, k]
+        mean, deviation = mixture.means[k, 0], 1 / mixture.whiteners[k, 0, 0]
         if deviation < _NARROWEST * abs(mean):
             raise ValueError("a component is narrower than 1e-15 of its mean; shift both mixtures")
         step = 2.0 ** np.floor(math.log2(_WIDTH * deviation))
@@ -88,7 +88,7 @@ def _measure(kind: int, centre: float, p: Components, q: Components, panel: Floa
     rows = integrand(kind, centre, log_p[0], log_q[0], np.zeros(_POINTS))
     value = error = noise = 0.0
     for i in range(_POINTS):
-        value += _WEIGHTS[i] * abs(rows[0, i])
+        value += _WEIGHTS[i] * rows[0, i]
         noise += _WEIGHTS[i] * rows[1, i]
     # The last Chebyshev coefficients measure what the polynomial misses.
     for degree in range(_POINTS - _TAIL, _POINTS):
@@ -101,18 +101,24 @@ def _measure(kind: int, centre: float, p: Components, q: Components, panel: Floa
         kinks, cut = _crossings(rows[0])
         cut = cut if kinks > error else 0.0
         error += kinks
-    panel[_VALUE], panel[_ERROR], panel[_NOISE] = half * value, half * error, half * noise
+    panel[_VALUE], panel[_ERROR], panel[_NOISE] = half * abs(value), half * error, half * noise
     panel[_CUT] = panel[_LOW] + half * (1 + cut)
 
 
 @compiled
 def _crossings(values: Floats) -> tuple[float, float]:
-    """The error from kinks of |p - q|, seen or between two nodes, and the place of the worst."""
-    slopes = np.zeros(_POINTS)
+    """What is lost if p - q is taken to keep its sign, and the place of the worst crossing.
+
+    It may cross 0 from one node to the next, or cross and return between them.
+    """
+    slopes, above, below = np.zeros(_POINTS), 0.0, 0.0
     for i in range(_POINTS):
+        if 0 < i < _POINTS - 1:
+            above += _WEIGHTS[i] * max(values[i], 0.0)
+            below -= _WEIGHTS[i] * min(values[i], 0.0)
         for j in range(_POINTS):
             slopes[i] += _SLOPES[i, j] * values[j]
-    total = worst = place = 0.0
+    total, worst, place = 4 * min(above, below), 0.0, 0.0
     for i in range(_POINTS - 1):
         left, right, gap = abs(values[i]), abs(values[i + 1]), _NODES[i + 1] - _NODES[i]
         steepest, error, share = max(abs(slopes[i]), abs(slopes[i + 1])), 0.0, 0.5

@@ -21,9 +21,15 @@ def headline(result: StudyResult) -> list[str]:
 
 
 def notes(result: StudyResult) -> list[str]:
-    """The commonest reasons for which replicates failed."""
+    """The commonest reasons for which replicates failed, and the bounds that say nothing."""
     counts = result.replicates["failure"].value_counts().head(5)
-    return [f"{count:,} failed because {reason}" for reason, count in counts.items()]
+    lines = [f"{count:,} failed because {reason}" for reason, count in counts.items()]
+    for case in result.study.cases if result.measures[0].power_law else ():
+        if case.name not in result.bounds:
+            lines.append(f"The rate solver proved no bound for the case {case.name!r}.")
+        elif result.bounds[case.name].power >= 0:
+            lines.append(f"The bound for the case {case.name!r} does not tend to 0.")
+    return lines
 
 
 def slope_section(result: StudyResult, measure: Measure) -> list[Section]:

@@ -1,7 +1,9 @@
 """What every kind of study supplies: a case, which is simulated at each size."""
 
+import warnings
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Annotated, ClassVar, NamedTuple
 
 import numpy as np
@@ -69,3 +71,14 @@ class Case(Table):
     def bound(self) -> Bound | None:
         """The rate at which theory says that the main measure falls, at the slowest."""
         return None
+
+
+@contextmanager
+def fitting() -> Iterator[None]:
+    """One BLAS thread, so that digits match on any worker, and no warning that `Outcome` holds."""
+    from sklearn.exceptions import ConvergenceWarning
+    from threadpoolctl import threadpool_limits
+
+    with warnings.catch_warnings(), threadpool_limits(1, user_api="blas"):
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        yield

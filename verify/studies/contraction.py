@@ -8,11 +8,12 @@ import numpy as np
 from pydantic import Field, field_validator, model_validator
 
 from ... import numerics
-from .case import Bound, Case, Measure, Outcome
+from .case import Bound, Case, Measure, Outcome, fitting
 
 _MOST_ROWS, _MOST_DIMENSIONS = 10_000_000, 10
 _FEWEST_SWEEPS, _MOST_SWEEPS = 2_000, 64_000
 _DRAWS = 50
+_SOLVER_SECONDS = 60
 _LIGHTEST_SCALE = 1e-12
 _SMOOTHNESS = (0.25, 8)
 
@@ -44,8 +45,8 @@ class Contraction(Case):
     size_meaning = "rows in the smallest group"
     measures = (
         Measure("distance", "d_s", "Posterior mean of the product Hellinger distance", True),
-        Measure("estimate", "of the mean", "The same distance, of the posterior mean", True),
-        Measure("first_group", "first group", "Posterior mean distance in the first group", True),
+        Measure("estimate", "d_s", "Product distance of the posterior mean densities", True),
+        Measure("first_group", "d_H", "Posterior mean distance in the first group", True),
         Measure("atoms", "atoms", "Posterior mean number of occupied atoms"),
     )
 
@@ -110,6 +111,7 @@ class Contraction(Case):
             for row in self.weights
         ]
 
+    @fitting()
     def simulate(self, size: int, rng: np.random.Generator) -> Outcome:
         from ...numerics.distances.metrics import product_norm
 
@@ -145,14 +147,21 @@ class Contraction(Case):
         return Outcome({name: float(value) for name, value in values.items()}, model.converged_)
 
     def bound(self) -> Bound | None:
+        from ...theory.errors import ClaimError
         from ..rates.gaussian_mixtures import mixture_rate
 
         # Finitely many centres have no tail at all; a cusp's kernel has a Gaussian one.
         supersmooth = self.smoothness == "supersmooth"
-        rate = mixture_rate(
-            smoothness=self.smoothness if supersmooth else str(Fraction(str(self.smoothness))),
-            dimension=self.dimension,
-            tails="inf" if supersmooth else 2,
-            largest_group=f"n^({Fraction(str(self.growth))})",
-        )
+        try:
+            rate = mixture_rate(
+                smoothness=self.smoothness if supersmooth else str(Fraction(str(self.smoothness))),
+                dimension=self.dimension,
+                tails="inf" if supersmooth else 2,
+                largest_group=f"n^({Fraction(str(self.growth))})",
+                budget=_SOLVER_SECONDS,
+            )
+        except ClaimError:
+            return None  # The simulations stand without it, and the report says that it is missing.
+        if rate.power is None or rate.log_power is None or not rate.is_proved:
+            return None
         return Bound(float(rate.power), float(rate.log_power), str(rate.expression))

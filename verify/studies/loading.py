@@ -2,7 +2,7 @@
 
 import difflib
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, get_args
 
@@ -22,6 +22,15 @@ KINDS: dict[str, type[Case]] = {
     "refinement": Refinement,
 }
 _SHIPPED = Path(__file__).with_name("shipped")
+_PLAINER = {
+    "Value error, ": "",
+    "Input should": "must",
+    " after validation": "",
+    "greater than or equal to": "at least",
+    "less than or equal to": "at most",
+    "a valid integer": "a whole number",
+    "a valid ": "a ",
+}
 _Model = TypeVar("_Model", bound=BaseModel)
 
 
@@ -150,17 +159,26 @@ def _validated(model: type[_Model], table: dict[str, Any], place: Callable[[Any]
         problem = f"the key {path.pop()} is missing"
     else:
         problem = _reworded(error["type"], error["msg"]) + f", got {given!r:.60}" * bool(path)
-    steps = [f"item {step + 1}" if isinstance(step, int) else step for step in path]
+    steps = _written_steps(table, path)
     where = ", ".join(filter(None, [where, *steps]))
     raise ValueError(f"{where}: {problem}" if where else problem)
+
+
+def _written_steps(value: Any, path: list[Any]) -> Iterator[str]:
+    """The path as far as the file spells it out; one number may stand for a list."""
+    for step in path:
+        if not isinstance(value, list | dict):
+            return
+        yield f"item {step + 1}" if isinstance(step, int) else step
+        value = value[step]
 
 
 def _reworded(kind: str, message: str) -> str:
     if kind in ("model_type", "dict_type"):
         return "must be a table"
-    for old, new in (("Value error, ", ""), ("Input should", "must"), (" after validation", "")):
+    for old, new in _PLAINER.items():
         message = message.replace(old, new)
-    return message[0].lower() + message[1:].replace("a valid integer", "a whole number")
+    return message[0].lower() + message[1:]
 
 
 def _keys(model: Any, path: list[Any]) -> list[str]:

@@ -12,7 +12,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.special import betainc, gammaln  # pyright: ignore[reportAttributeAccessIssue]
 
 from ... import numerics
-from .case import Case, Measure, Outcome, Table
+from .case import Case, Measure, Outcome, Table, fitting
 
 _MOST_CELLS = 20_000_000
 _SMALLEST_SHARE = 1e-300
@@ -45,10 +45,10 @@ class Refinement(Case):
     size_meaning = "equal bins in the partition"
     measures = (
         Measure("misclassified", "misclassified", "Share of rows put in the wrong class"),
-        Measure("oracle", "oracle", "The same share, given the true parameters"),
-        Measure("weights", "weights", "Largest gap between fitted and drawn class shares"),
-        Measure("base", "base", "Largest Kolmogorov distance of a class's base measure"),
-        Measure("concentration", "concentration", "Largest relative error of a concentration"),
+        Measure("oracle", "misclassified", "Share of rows that the true parameters misclassify"),
+        Measure("weights", "gap", "Largest gap between fitted and drawn class shares"),
+        Measure("base", "distance", "Largest Kolmogorov distance of a class's base measure"),
+        Measure("concentration", "relative error", "Largest relative error of a concentration"),
     )
 
     @model_validator(mode="after")
@@ -61,6 +61,7 @@ class Refinement(Case):
         if not 2 <= size <= _MOST_CELLS // self.rows:
             raise ValueError(f"there must be 2 bins or more, and {_MOST_CELLS:,} cells at most")
 
+    @fitting()
     def simulate(self, size: int, rng: np.random.Generator) -> Outcome:
         from ...numerics.sampling.dirichlet import sample_log_dirichlet
 

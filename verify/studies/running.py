@@ -1,23 +1,25 @@
 """Running a study's replicates, here or on a Dask cluster, and keeping each as it arrives."""
 
 import math
-import warnings
 from collections.abc import Callable, Generator, Mapping, Sequence
+from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import closing
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import joblib
 
 from ...numerics.sampling.streams import check_count
 from .case import Case, Outcome
 from .loading import load_study
-from .results import StudyResult
 from .study import Replicate, Study
+
+if TYPE_CHECKING:
+    from .results import StudyResult
 
 Task = tuple[Case, Replicate, int]
 Finished = Generator[tuple[Replicate, Outcome], None, None]
-_CONNECT_SECONDS = 10
+_CONNECT_SECONDS, _WORKER_SECONDS = 10, 300
 
 
 class Store(Protocol):
@@ -35,7 +37,7 @@ def run_study(
     scheduler: str | None = None,
     store: Store | None = None,
     progress: Callable[[int, int], None] | None = None,
-) -> StudyResult:
+) -> "StudyResult":
     """Run the replicates that `store` lacks. The result does not depend on where they run.
 
     Args:
@@ -50,6 +52,8 @@ def run_study(
     >>> run_study(small, jobs=1).means["exact"].round(2).tolist()
     [5.86, 2.41, 3.73]
     """
+    from .results import StudyResult  # Workers import this module, and need no data frames.
+
     study = study if isinstance(study, Study) else load_study(study)
     seed = check_count("seed", seed)
     if jobs is not None and scheduler is not None:
@@ -75,36 +79,45 @@ def run_study(
 
 def run_replicate(task: Task) -> tuple[Replicate, Outcome]:
     """Data that a model refuses make a failed replicate, which would fail again if rerun."""
-    from sklearn.exceptions import ConvergenceWarning
-
-    from ...numerics.mixtures.estimator import one_thread
-
     case, replicate, seed = task
-    with warnings.catch_warnings(), one_thread():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # The outcome records it.
-        try:
-            outcome = case.simulate(replicate.size, replicate.generator(seed))
-        except ValueError as error:
-            return replicate, Outcome({}, False, str(error))
+    try:
+        outcome = case.simulate(replicate.size, replicate.generator(seed))
+    except ValueError as error:
+        return replicate, Outcome({}, False, str(error))
     for name in (name for name, value in outcome.values.items() if not math.isfinite(value)):
         return replicate, Outcome({}, False, f"the measure {name} is not finite")
     return replicate, outcome._replace(converged=bool(outcome.converged))
 
 
-def _locally(tasks: Sequence[Task], jobs: int) -> Any:
+def _locally(tasks: Sequence[Task], jobs: int) -> Finished:
     # Batches would hold finished replicates back until the slowest of them ends.
-    pool = joblib.Parallel(min(jobs, len(tasks)), return_as="generator_unordered", batch_size=1)  # pyright: ignore[reportArgumentType]
-    return pool(map(joblib.delayed(run_replicate), tasks))
+    options: Any = {"return_as": "generator_unordered", "batch_size": 1}
+    pool: Any = joblib.Parallel(min(jobs, len(tasks)), **options)
+    try:
+        yield from pool(map(joblib.delayed(run_replicate), tasks))
+    except BrokenExecutor:
+        raise OSError("a worker process died, perhaps for lack of memory; try fewer jobs") from None
 
 
 def _on_cluster(tasks: Sequence[Task], scheduler: str) -> Finished:
+    """Dask runs a dead worker's replicates again, and uses workers that join later."""
     try:
         import distributed
     except ImportError:
         raise ValueError("a scheduler needs Dask: pip install 'stickbreak[dask]'") from None
 
-    with distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False) as client:
-        futures = client.map(run_replicate, tasks, pure=False)
-        for future in distributed.as_completed(futures, loop=client.loop):
-            yield future.result()
-            future.release()
+    if not scheduler.strip():  # Dask would start a cluster of its own.
+        raise ValueError("the scheduler's address is empty")
+    try:
+        client = distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise OSError(f"cannot reach a Dask scheduler at {scheduler}: {error}") from None
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+            futures = client.map(run_replicate, tasks, pure=False)
+            for future in distributed.as_completed(futures, loop=client.loop):
+                yield future.result()
+                future.release()
+        except (CancelledError, TimeoutError, distributed.KilledWorker) as error:
+            raise OSError(f"the Dask cluster at {scheduler} failed: {error}") from None

@@ -1,12 +1,15 @@
 """Time the boosted HDP sampler, in CPU seconds on one thread.
 
-pip install pyrichlet
-python benchmarks/hdp.py [peer] [rows] [shapes] [command]
+    pip install pyrichlet
+    python benchmarks/hdp.py [peer] [rows] [memory] [shapes] [flights] [command]
+
+Each of those is a function that returns a table. To import them, set NUMBA_NUM_THREADS=1 first.
 """
 
 import os
 
-os.environ["NUMBA_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+if __name__ == "__main__":
+    os.environ["NUMBA_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import resource
 import subprocess
@@ -18,6 +21,7 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from scipy.stats import norm
 from stickbreak.numerics import BoostedHDPMixture
 from stickbreak.numerics.grouped.diagnostics import diagnose
@@ -26,6 +30,7 @@ from stickbreak.numerics.grouped.priors import run_pilot
 from stickbreak.numerics.grouped.schema import learn_schema
 from stickbreak.numerics.grouped.sweep import advance, start
 
+EXAMPLES = Path(__file__).parents[1] / "examples"
 GRID = np.linspace(-6, 7, 27)
 # Both samplers spend a fifth of their sweeps on warm-up.
 WARM_UP, THINNING = 2000, 4
@@ -43,10 +48,25 @@ def three_gaussians(rows, seed):
     return rng.normal(rng.choice([-4.0, 0.0, 5.0], rows, p=[0.3, 0.5, 0.2]))
 
 
+def fit(X, groups=None, **settings):
+    """The time of a fit, and how it ended."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "NOT CONVERGED")
+        seconds, model = timed(BoostedHDPMixture(random_state=0, **settings).fit, X, groups=groups)
+    rhat, ess = model.diagnostics_["rhat"].max(), model.diagnostics_["ess"].min()
+    ending = {"converged": model.converged_, "sweeps": model.n_iter_, "rhat": rhat, "ess": ess}
+    return {"seconds": seconds} | ending
+
+
+def warm_up():
+    """Compile, or load what was compiled, before any clock starts."""
+    fit(three_gaussians(50, 0), max_sweeps=20)
+
+
 def own_draws(x):
     """The number of clusters and the random density, in four chains with the default priors."""
     schema, rows, _ = learn_schema(x, None, None)
-    (prior, _), points = run_pilot(rows, full=True, fixed=LEARNT), schema.read(GRID, None)
+    (rows, prior, _), points = run_pilot(rows, full=True, fixed=LEARNT), schema.read(GRID, None)
     states = []
     for rng, clusters in zip(np.random.default_rng(0).spawn(4), (15, 25, 40, 65), strict=True):
         state = advance(rng, rows, prior, start(rng, rows, prior, clusters), WARM_UP // 2)
@@ -55,14 +75,14 @@ def own_draws(x):
         for _ in range(4 * WARM_UP // THINNING):
             state = advance(rng, rows, prior, state, THINNING)
             states.append(Draw.of(state))
-    return states, schema.steps, points
+    return states, schema.scales, points
 
 
 def own_chains(x):
     """As for the peer, evaluating the densities is not timed."""
-    seconds, (states, steps, points) = timed(own_draws, x)
+    seconds, (states, scales, points) = timed(own_draws, x)
     rng = np.random.default_rng(1)
-    draws = [[len(s.atoms), *s.realised(rng, steps).log_density(*points)] for s in states]
+    draws = [[len(s.atoms), *s.realised(rng, scales).log_density(*points)] for s in states]
     return seconds, np.reshape(draws, (4, -1, 1 + len(GRID)))
 
 
@@ -80,72 +100,101 @@ def peer_chain(x, seed):
     return seconds, draws
 
 
-def peer():
-    for seed in (1, 2, 3):
-        x = three_gaussians(1000, seed)
+def peer(seeds=(1, 2, 3)):
+    """Effective draws a second, of the density at its worst point and of the number of clusters."""
+    warm_up()
+    records = []
+    for seed in seeds:
+        x, record = three_gaussians(1000, seed), {"data": seed}
         seconds, draws = zip(*(peer_chain(x, chain) for chain in range(4)), strict=True)
-        rates = []
-        for name, (spent, traces) in {
-            "pyrichlet": (sum(seconds), np.array(draws)),
-            "stickbreak": own_chains(x),
-        }.items():
-            rhat, ess = diagnose(traces).to_numpy().T
-            rates.append(np.array([ess[1:].min(), ess[0]]) / spent)
-            print(
-                f"data {seed}, {name}: {spent:.1f} s, R-hat {rhat.max():.3f}; effective draws a "
-                f"second: density {rates[-1][0]:.1f}, clusters {rates[-1][1]:.1f}"
-            )
-        print("  ratios: density {:.0f}x, clusters {:.0f}x".format(*rates[1] / rates[0]))
+        for prefix, (spent, traces) in {"": own_chains(x), "peer_": (sum(seconds), draws)}.items():
+            rhat, ess = diagnose(np.array(traces)).to_numpy().T
+            rates = {
+                "density": ess[1:].min() / spent,
+                "clusters": ess[0] / spent,
+                "rhat": max(rhat),
+            }
+            record |= {prefix + name: value for name, value in rates.items()}
+        for name in ("density", "clusters"):
+            record[f"{name}_ratio"] = record[name] / record[f"peer_{name}"]
+        records.append(record)
+    return pd.DataFrame(records)
 
 
-def rows():
-    for size in (10**3, 10**4, 10**5, 10**6):
+def rows(sizes=(10**3, 10**4, 10**5, 10**6)):
+    """The time of a sweep, for each row."""
+    warm_up()
+    records = []
+    for size in sizes:
         x, rng = three_gaussians(size, 3), np.random.default_rng(0)
-        data = learn_schema(x, None, None)[1]
-        prior, sweeps = run_pilot(data, full=True, fixed=LEARNT)[0], max(10**6 // size, 20)
+        data, prior, _ = run_pilot(learn_schema(x, None, None)[1], full=True, fixed=LEARNT)
+        sweeps = max(10**6 // size, 20)
         state = advance(rng, data, prior, start(rng, data, prior, 10), sweeps)
         seconds, _ = timed(advance, rng, data, prior, state, sweeps)
-        print(f"n={size:,}: {1e9 * seconds / sweeps / size:.0f} ns a row in a sweep")
-    for size, draws in ((10**5, 20), (10**5, 80), (10**6, 20)):
-        model = BoostedHDPMixture(n_chains=2, max_sweeps=2 * draws, random_state=0)
+        records.append({"rows": size, "nanoseconds": 1e9 * seconds / sweeps / size})
+    return pd.DataFrame(records)
+
+
+def memory(cases=((10**5, 20), (10**5, 80), (10**6, 20))):
+    """The peak of a fit with two chains, by rows and draws."""
+    warm_up()
+    records = []
+    for size, draws in cases:
         tracemalloc.start()
-        model.fit(three_gaussians(size, 3))
-        print(f"n={size:,}, {draws} draws: peak {tracemalloc.get_traced_memory()[1] / 1e6:.0f} MB")
+        fit(three_gaussians(size, 3), n_chains=2, max_sweeps=2 * draws)
+        peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
+        records.append({"rows": size, "draws": draws, "megabytes": peak / 1e6})
+    return pd.DataFrame(records)
 
 
-def shapes():
-    for size, columns, groups in ((1000, 1, 1), (2000, 10, 5), (10_000, 1, 500)):
+def shapes(cases=((1000, 1, 1), (2000, 10, 5), (10_000, 1, 500))):
+    """Default fits to three Gaussians, by rows, columns and groups."""
+    warm_up()
+    records = []
+    for size, columns, groups in cases:
         rng = np.random.default_rng(4)
         members, weights = rng.integers(groups, size=size), rng.dirichlet([1] * 3, groups)
         labels = (rng.random((size, 1)) > weights.cumsum(axis=1)[members]).sum(axis=1)
         X = rng.normal(4 * labels[:, None] * rng.choice([-1, 1], columns))
-        seconds, model = timed(
-            BoostedHDPMixture(max_sweeps=8000, random_state=0).fit, X, groups=members
-        )
-        print(f"n={size:,}, d={columns}, {groups} groups: {seconds:.1f} s.", end=" ")
-        print(model.convergence_message())
+        records.append({"rows": size, "columns": columns, "groups": groups} | fit(X, members))
+    return pd.DataFrame(records)
+
+
+def flights(columns=("dep_delay", "arr_delay")):
+    """Default fits to January's delays by carrier."""
+    warm_up()
+    table = pd.read_csv(EXAMPLES / "flights_jan2013.csv")
+    return pd.DataFrame([{"column": name} | fit(table[name], table["carrier"]) for name in columns])
 
 
 def command():
-    table = Path(__file__).parents[1] / "examples/penguins.csv"
+    """Penguins from file to report, with and without compilation."""
+    records, words = [], ["hdp", EXAMPLES / "penguins.csv", "--columns", "*_mm,*_g"]
     with tempfile.TemporaryDirectory() as folder:
-        words = ["hdp", table, "--columns", "*_mm,*_g", "--group", "island", "--out", folder]
         for cache in ("cold", "warm"):
             before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
             subprocess.run(
-                [sys.executable, "-m", "stickbreak.cli", *words],
+                [
+                    sys.executable,
+                    "-m",
+                    "stickbreak.cli",
+                    *words,
+                    "--group",
+                    "island",
+                    "--out",
+                    folder,
+                ],
                 env=os.environ | {"NUMBA_CACHE_DIR": folder},
                 capture_output=True,
                 check=True,
             )
             seconds = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
-            print(f"penguins from file to report, {cache} cache: {seconds:.1f} s")
+            records.append({"cache": cache, "seconds": seconds})
+    return pd.DataFrame(records)
 
 
 if __name__ == "__main__":
-    warnings.filterwarnings("ignore", "NOT CONVERGED")
-    BoostedHDPMixture(max_sweeps=20).fit(three_gaussians(50, 0))
-    jobs = {job.__name__: job for job in (peer, rows, shapes, command)}
+    jobs = {job.__name__: job for job in (peer, rows, memory, shapes, flights, command)}
     for name in sys.argv[1:] or jobs:
-        jobs[name]()
+        print(jobs[name].__doc__, jobs[name]().round(3).to_string(index=False), "", sep="\n")

@@ -1,11 +1,8 @@
 """Held-out log-likelihood of small groups, beside scikit-learn's BayesianGaussianMixture.
 
-    python benchmarks/hdp_accuracy.py [FLIGHTS.csv]
-
-The flights are those of nycflights13 in January, with carrier, dep_delay and arr_delay.
+python benchmarks/hdp_accuracy.py
 """
 
-import sys
 import warnings
 from pathlib import Path
 
@@ -14,6 +11,8 @@ import pandas as pd
 from sklearn.mixture import BayesianGaussianMixture
 from stickbreak.numerics import BoostedHDPMixture
 from threadpoolctl import threadpool_limits
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
 def peer_scores(train, test):
@@ -46,28 +45,34 @@ def compare(name, X, groups, sizes, splits):
             peer_scores(rows[train], rows[test]),
         )
         results.append([own, pooled.mean(), np.concatenate(separate).mean()])
-    results = np.array(results)
-    print(
-        "{}: boosted HDP {:.3f}, pooled {:.3f}, separate {:.3f};".format(
-            name, *results.mean(axis=0)
-        ),
-        f"best in {np.sum(results.argmax(axis=1) == 0)} of {splits} splits",
-    )
+    means = dict(zip(("own", "pooled", "separate"), np.mean(results, axis=0), strict=True))
+    wins = int(np.sum(np.argmax(results, axis=1) == 0))
+    return {"training rows": name, **means, "wins": wins, "splits": splits}
+
+
+def penguins():
+    table = pd.read_csv(EXAMPLES / "penguins.csv").dropna(subset="body_mass_g")
+    X, islands = table.iloc[:, 2:6].to_numpy(), table["island"].to_numpy()
+    cases = {
+        "penguins, 15 an island": dict.fromkeys(islands, 15),
+        "penguins, 10 of Torgersen": {"Biscoe": 168, "Dream": 124, "Torgersen": 10},
+    }
+    return pd.DataFrame([compare(name, X, islands, sizes, 5) for name, sizes in cases.items()])
+
+
+def flights(cases=(("arr_delay", 300), ("dep_delay", 300), ("dep_delay", 5000))):
+    """With 20 rows of each small carrier, and up to that many of each large one."""
+    records = []
+    for column, most in cases:
+        table = pd.read_csv(EXAMPLES / "flights_jan2013.csv").dropna(subset=column)
+        counts = table["carrier"].value_counts()
+        sizes = {name: most if count > 1000 else 20 for name, count in counts.items()}
+        X, carriers = table[[column]].to_numpy(), table["carrier"].to_numpy()
+        records.append(compare(f"{column}, up to {most}", X, carriers, sizes, 3))
+    return pd.DataFrame(records)
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     threadpool_limits(1)
-    penguins = pd.read_csv(Path(__file__).parents[1] / "examples/penguins.csv")
-    penguins = penguins.dropna(subset="body_mass_g")
-    X, islands = penguins.iloc[:, 2:6].to_numpy(), penguins["island"].to_numpy()
-    compare("penguins, 15 an island", X, islands, dict.fromkeys(islands, 15), 5)
-    sizes = {"Biscoe": 168, "Dream": 124, "Torgersen": 10}
-    compare("penguins, 10 of Torgersen beside all others", X, islands, sizes, 5)
-    for path in sys.argv[1:]:
-        for column, most in (("arr_delay", 300), ("dep_delay", 300), ("dep_delay", 5000)):
-            flights = pd.read_csv(path).dropna(subset=column)
-            counts = flights["carrier"].value_counts()
-            sizes = {name: most if count > 1000 else 20 for name, count in counts.items()}
-            title = f"{column}, 20 of each small carrier and up to {most} of each large"
-            compare(title, flights[[column]].to_numpy(), flights["carrier"].to_numpy(), sizes, 3)
+    print(pd.concat([penguins(), flights()]).round(3).to_string(index=False))

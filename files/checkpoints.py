@@ -10,7 +10,9 @@ import numpy as np
 
 from .atomic import write_atomically
 
-FORMAT = "stickbreak-checkpoint 1"
+FORMAT = "stickbreak-checkpoint 2"
+# Its fingerprint cannot be computed again, so the fit compares the arrays with its data instead.
+_FIRST_FORMAT = "stickbreak-checkpoint 1"
 
 
 @dataclass
@@ -38,9 +40,10 @@ class Checkpoint:
                 arrays = dict(np.lib.npyio.NpzFile(stream, allow_pickle=False))
         except (ValueError, EOFError, zipfile.BadZipFile):
             raise ValueError(f"{self.path} is damaged or is no checkpoint; {advice}") from None
-        if str(arrays.pop("format", "")) != FORMAT:
+        written, saved = str(arrays.pop("format", "")), str(arrays.pop("fingerprint", ""))
+        if written not in (FORMAT, _FIRST_FORMAT):
             raise ValueError(f"{self.path} is no checkpoint that this release reads; {advice}")
-        if str(arrays.pop("fingerprint", "")) != fingerprint:
+        if written == FORMAT and saved != fingerprint:
             raise ValueError(f"{self.path} is from a run with other data or settings; {advice}")
         return arrays
 

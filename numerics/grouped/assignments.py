@@ -1,11 +1,18 @@
-"""Gibbs moves on single rows: their clusters, and their rounded or missing values."""
-
-import math
+"""Gibbs moves on the clusters of single rows."""
 
 import numpy as np
 
 from ..sampling.streams import compiled
-from .kernels import decay, draw_gamma, invert_root, square_root_into, vectorised, visit_atom
+from .kernels import (
+    decay,
+    draw_gamma,
+    draw_key,
+    invert_root,
+    square_root_into,
+    uniform,
+    vectorised,
+    visit_atom,
+)
 from .state import (
     CLUSTERS,
     CONCENTRATION,
@@ -23,6 +30,8 @@ from .state import (
 _FAR_AWAY = 1e100
 # Densities are computed for this many rows at once, which lets them use SIMD.
 _BLOCK = 64
+# An atom is passed over if its density is below exp(-this) of another's, for all rows of a block.
+_NEGLIGIBLE = 60.0
 
 
 @vectorised
@@ -34,67 +43,88 @@ def assign_rows(rng: np.random.Generator, rows: Rows, state: State) -> bool:
     """
     values, labels, counts, weights = state.values, state.labels, state.counts, state.weights
     size, room, process = values.shape[1], len(weights), state.process
-    used, concentration = state.tallies[CLUSTERS], process[CONCENTRATION]
+    used, concentration, key = state.tallies[CLUSTERS], process[CONCENTRATION], draw_key(rng)
     # In a group's whitened coordinates: the atoms, and the root of a new cluster's law.
     atoms, wide = np.zeros((size, room)), np.zeros((size, size))
-    densities, work = np.zeros((room, _BLOCK)), np.zeros((size + 1, _BLOCK))
-    needed = state.tallies[MOVES] + 2  # One slot for a row, and one for each split that follows.
-    urn, chances, totals = np.zeros(room), np.zeros(room), np.zeros(room)
-    for group in range(len(counts)):
-        for k in range(used):
+    densities, work = np.empty((room, _BLOCK)), np.empty((size + 1, _BLOCK))
+    needed = (
+        2 * state.tallies[MOVES] + 1
+    )  # One slot for a row, and one for each split that follows.
+    masses, chances, totals = np.zeros(room), np.zeros(room), np.zeros(room, np.int64)
+    near = np.zeros(room, np.uint32)
+    for k in range(used):
+        masses[k] = concentration * weights[k]
+        for group in range(len(counts)):
             totals[k] += counts[group, k]
     for group in range(len(counts)):
-        first, stop = max(rows.starts[group], state.tallies[NEXT_ROW]), rows.starts[group + 1]
-        if first >= stop:
+        row, stop = max(rows.starts[group], state.tallies[NEXT_ROW]), rows.starts[group + 1]
+        if row >= stop:
             continue
-        root = state.roots[group]
+        root, held = state.roots[group], counts[group]
         widening = _widen(root, wide)
         for k in range(used):
-            _whiten_atom(state, group, k, atoms)
-            urn[k] = counts[group, k] + concentration * weights[k]
-        block = ready = first
-        for row in range(first, stop):
+            _whiten_atom(root, state.atoms, weights, k, atoms)
+        while row < stop:
             if used + needed > room:
                 state.tallies[CLUSTERS], state.tallies[NEXT_ROW] = used, row
                 return False
-            old = labels[row]
-            counts[group, old] -= 1
-            totals[old] -= 1
-            if totals[old] == 0:
+            old, end = labels[row], min(row + _BLOCK, stop)
+            if totals[old] == 1:
+                # A row that was alone will probably open a cluster, which would spoil a block.
                 process[REST] += weights[old]
-                weights[old], atoms[0, old] = 0.0, _FAR_AWAY
-                ready = row
-            urn[old] = counts[group, old] + concentration * weights[old]
-
-            if row >= ready:
-                # A row that was alone will probably open a cluster, which spoils the block.
-                block, ready = row, min(row + (_BLOCK if totals[old] else 1), stop)
-                _fill_densities(
-                    values[block:ready], root, wide, widening, atoms, used, work, densities
-                )
-            urn[used], total = concentration * process[REST], 0.0
-            for k in range(used + 1):
-                chances[k] = urn[k] * densities[k, row - block]
-                total += chances[k]
-
-            # Most rows stay, so their own cluster is tried first.
-            new, position = old, rng.random() * total - chances[old]
-            if position >= 0:
-                new, chances[old] = 0, 0.0
-                position -= chances[0]
-                while position >= 0 and new < used:
-                    new += 1
-                    position -= chances[new]
-            if new == used:
-                new = _open_cluster(rng, state, group, row, used)
-                used, ready = max(used, new + 1), row
-                _whiten_atom(state, group, new, atoms)
-            labels[row] = new
-            counts[group, new] += 1
-            totals[new] += 1
-            urn[new] = counts[group, new] + concentration * weights[new]
+                weights[old], masses[old], atoms[0, old], end = 0.0, 0.0, _FAR_AWAY, row + 1
+            masses[used] = concentration * process[REST]
+            count = _fill_densities(
+                values[row:end], root, wide, widening, atoms, used, work, densities, near
+            )
+            done, opening = _draw_block(
+                key, row, labels[row:end], near[:count], densities, held, masses, totals, chances
+            )
+            row += done
+            if opening:
+                new = labels[row] = _open_cluster(rng, state, group, row, used)
+                held[new], totals[new], masses[new] = 1, 1, concentration * weights[new]
+                used, row = max(used, new + 1), row + 1
+                _whiten_atom(root, state.atoms, weights, new, atoms)
     state.tallies[CLUSTERS], state.tallies[NEXT_ROW] = used, 0
     return True
+
+
+@compiled
+def _draw_block(
+    key: np.uint64,
+    first: int,
+    labels: np.ndarray,
+    near: np.ndarray,
+    densities: np.ndarray,
+    held: np.ndarray,
+    masses: np.ndarray,
+    totals: np.ndarray,
+    chances: np.ndarray,
+) -> tuple[int, bool]:
+    """Move rows among the `near` slots, until one is alone or takes the last, a new cluster.
+
+    Returns how many were placed, and whether the next was lifted to open a cluster.
+    """
+    for row in range(len(labels)):
+        old, total = np.uint32(labels[row]), 0.0
+        if row and totals[old] == 1:
+            return row, False
+        held[old] -= 1
+        totals[old] -= 1
+        for place in range(len(near)):
+            k = near[place]
+            total += (held[k] + masses[k]) * densities[k, row]
+            chances[place] = total
+        position, choice = uniform(key, first + row) * total, 0
+        while chances[choice] <= position and choice < len(near) - 1:
+            choice += 1
+        if choice == len(near) - 1:
+            return row, True
+        new = labels[row] = near[np.uint32(choice)]
+        held[new] += 1
+        totals[new] += 1
+    return len(labels), False
 
 
 @vectorised
@@ -107,8 +137,12 @@ def _fill_densities(
     used: int,
     work: np.ndarray,
     densities: np.ndarray,
-) -> None:
-    """Each row's density under each atom and then under a new one, relative to the greatest."""
+    near: np.ndarray,
+) -> int:
+    """Each row's density under each atom and then under a new one, relative to the greatest.
+
+    It lists the slots that matter in `near`, and returns their number.
+    """
     count, size = values.shape
     for k in range(used + 1):
         for row in range(count):
@@ -135,9 +169,16 @@ def _fill_densities(
     for k in range(used):
         for row in range(count):
             work[0, row] = min(work[0, row], densities[k, row])
+    listed = 0
     for k in range(used + 1):
+        reached = 0
         for row in range(count):
-            densities[k, row] = decay(0.5 * (densities[k, row] - work[0, row]))
+            reached += densities[k, row] - work[0, row] < 2 * _NEGLIGIBLE
+        if reached or k == used:
+            near[listed], listed = k, listed + 1
+            for row in range(count):
+                densities[k, row] = decay(0.5 * (densities[k, row] - work[0, row]))
+    return listed
 
 
 @compiled
@@ -153,11 +194,13 @@ def _widen(root: np.ndarray, wide: np.ndarray) -> float:
 
 
 @compiled
-def _whiten_atom(state: State, group: int, cluster: int, whitened: np.ndarray) -> None:
+def _whiten_atom(
+    root: np.ndarray, atoms: np.ndarray, weights: np.ndarray, cluster: int, whitened: np.ndarray
+) -> None:
     for i in range(len(whitened)):
-        entry = 0.0 if state.weights[cluster] > 0 else _FAR_AWAY
+        entry = 0.0 if weights[cluster] > 0 else _FAR_AWAY
         for j in range(i + 1):
-            entry += state.roots[group, i, j] * state.atoms[cluster, j]
+            entry += root[i, j] * atoms[cluster, j]
         whitened[i, cluster] = entry
 
 
@@ -185,6 +228,19 @@ def _open_cluster(rng: np.random.Generator, state: State, group: int, row: int, 
 
 
 @compiled
+def relabel(
+    rows: Rows, state: State, members: np.ndarray, slots: np.ndarray, places: np.ndarray
+) -> None:
+    """Move each member to the cluster in its place among the `slots`."""
+    counts, labels, groups = state.counts, state.labels, rows.groups
+    for position in range(len(members)):
+        row, new = members[position], slots[places[position]]
+        counts[groups[row], labels[row]] -= 1
+        counts[groups[row], new] += 1
+        labels[row] = new
+
+
+@compiled
 def close_gaps(state: State) -> None:
     """Renumber the occupied clusters from 0."""
     used, kept = state.tallies[CLUSTERS], 0
@@ -203,30 +259,3 @@ def close_gaps(state: State) -> None:
     if kept < used:
         for row in range(len(state.labels)):
             state.labels[row] = places[state.labels[row]]
-
-
-@compiled
-def impute_values(rng: np.random.Generator, rows: Rows, state: State) -> None:
-    """Move each inexact value within its interval, under its Gaussian given the rest of its row."""
-    values, atoms, centres, reaches = state.values, state.atoms, rows.centres, rows.reaches
-    size = values.shape[1]
-    precision = np.zeros((size, size))
-    for group in range(len(state.roots)):
-        square_root_into(state.roots[group], 1.0, precision)
-        for row in range(rows.starts[group], rows.starts[group + 1]):
-            for i in range(size):
-                reach, curvature = reaches[row, i], precision[i, i]
-                if reach == 0:
-                    continue
-                slope = 0.0
-                for j in range(size):
-                    slope += precision[i, j] * (values[row, j] - atoms[state.labels[row], j])
-                # Two independence proposals: the Gaussian for a wide interval, else the uniform.
-                if reach * reach * curvature > 1.5:
-                    step = rng.standard_normal() / math.sqrt(curvature) - slope / curvature
-                    accept = abs(values[row, i] + step - centres[row, i]) <= reach
-                else:
-                    step = centres[row, i] + reach * (2 * rng.random() - 1) - values[row, i]
-                    accept = rng.standard_exponential() > step * (slope + 0.5 * step * curvature)
-                if accept:
-                    values[row, i] += step

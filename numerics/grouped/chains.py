@@ -4,35 +4,25 @@ The run goes in rounds, each as long as all before it. Only the last round is ke
 fixed number of draws, so the first half is warm-up and memory does not grow with the length.
 """
 
-import hashlib
-import json
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numba
 import numpy as np
 import pandas as pd
 
 from .diagnostics import Probes, diagnose
-from .draws import Draw, pack_draws, unpack_draws
-from .state import FAILURES, Prior, Rows, State
+from .draws import Draw
+from .resuming import Chain, Keeper, Store
+from .state import FAILURES, Prior, Rows
 from .sweep import advance, start
 
 _SECONDS_BETWEEN_REPORTS = 0.5
 _VALUES_IN_A_CALL = 1_000_000
 _MOST_DRAWS, _FEWEST_DRAWS, _STORED_NUMBERS = 500, 100, 3_000_000
-
-
-class Store(Protocol):
-    """Where a run keeps its progress; `stickbreak.files.Checkpoint` is one."""
-
-    interval: float
-
-    def load(self, fingerprint: str) -> Mapping[str, np.ndarray] | None: ...
-    def save(self, fingerprint: str, arrays: Mapping[str, np.ndarray]) -> None: ...
 
 
 class Progress(NamedTuple):
@@ -73,15 +63,6 @@ class Run:
     labels: np.ndarray  # Of the first chain's last sweep.
 
 
-@dataclass
-class _Chain:
-    rng: np.random.Generator
-    state: State
-    sweeps: int = 0
-    trace: list[np.ndarray] = field(default_factory=list)
-    draws: list[Draw] = field(default_factory=list)
-
-
 def run_chains(
     rows: Rows,
     prior: Prior,
@@ -94,19 +75,19 @@ def run_chains(
 
     The result depends on neither the number of threads nor where the run was interrupted.
     """
-    fingerprint = _fingerprint(rows, prior, plan) if store else ""
-    saved = store.load(fingerprint) if store else None
-    chains = _started(rows, prior, plan) if saved is None else _unpacked(saved, plan.chains)
-    target = 2 * min(plan.draws, plan.max_sweeps // 2) if saved is None else int(saved["target"])
+    chains, target = _started(rows, prior, plan), 2 * min(plan.draws, plan.max_sweeps // 2)
+    keeper = store and Keeper(store, rows, prior, (plan.chains, plan.draws, plan.seed))
+    if keeper:
+        chains, target = keeper.resume(chains, target)
     checked, last_saved = (np.nan, np.nan), time.monotonic()
     threads = min(plan.chains, numba.config.NUMBA_NUM_THREADS)  # pyright: ignore
 
-    def work(chain: _Chain) -> None:
+    def work(chain: Chain) -> None:
         _continue(chain, rows, prior, probes, plan, target)
 
     def checkpoint() -> float:
-        if store:
-            store.save(fingerprint, {"target": np.array(target), **_packed(chains)})
+        if keeper:
+            keeper.save(chains, target)
         return time.monotonic()
 
     with ThreadPoolExecutor(threads) as pool:
@@ -131,7 +112,7 @@ def run_chains(
     return Run(traces, draws, table, converged, target, failures, chains[0].state.labels)
 
 
-def _started(rows: Rows, prior: Prior, plan: Plan) -> list[_Chain]:
+def _started(rows: Rows, prior: Prior, plan: Plan) -> list[Chain]:
     """Chains with different numbers of clusters, and too many, as merging is the easier way."""
     sizes = np.geomspace(10, 60, plan.chains).astype(int) + 2 * plan.clusters
     sizes = np.minimum(
@@ -139,16 +120,16 @@ def _started(rows: Rows, prior: Prior, plan: Plan) -> list[_Chain]:
     ).astype(int)
     streams = np.random.default_rng(plan.seed).spawn(plan.chains)
     return [
-        _Chain(rng, start(rng, rows, prior, size)) for rng, size in zip(streams, sizes, strict=True)
+        Chain(rng, start(rng, rows, prior, size)) for rng, size in zip(streams, sizes, strict=True)
     ]
 
 
 def _continue(
-    chain: _Chain, rows: Rows, prior: Prior, probes: Probes, plan: Plan, target: int
+    chain: Chain, rows: Rows, prior: Prior, probes: Probes, plan: Plan, target: int
 ) -> None:
     """Advance one chain towards the end of the round, for a moment."""
     deadline, half = time.monotonic() + _SECONDS_BETWEEN_REPORTS, target // 2
-    thinning, longest = max(half // plan.draws, 1), max(1, _VALUES_IN_A_CALL // rows.centres.size)
+    thinning, longest = max(half // plan.draws, 1), max(1, _VALUES_IN_A_CALL // rows.recorded.size)
     numbers = chain.state.roots.size + 20 * len(chain.state.roots)
     stored = np.clip(_STORED_NUMBERS // numbers, _FEWEST_DRAWS, _MOST_DRAWS)
     recorded = half // thinning
@@ -168,34 +149,3 @@ def _continue(
                 chain.draws.append(draw)
         if time.monotonic() > deadline:
             return
-
-
-def _fingerprint(rows: Rows, prior: Prior, plan: Plan) -> str:
-    """Of all that decides the draws. When to stop does not, so a run can be extended."""
-    digest = hashlib.sha256(repr((plan.chains, plan.draws, plan.seed)).encode())
-    for part in (*rows, *prior):
-        digest.update(np.ascontiguousarray(part).data)
-    return digest.hexdigest()
-
-
-def _packed(chains: list[_Chain]) -> dict[str, np.ndarray]:
-    arrays = {}
-    for number, chain in enumerate(chains):
-        own = {"rng": json.dumps(chain.rng.bit_generator.state), "sweeps": chain.sweeps}
-        own |= {"trace": chain.trace, **chain.state._asdict()}
-        own |= {f"draws.{name}": array for name, array in pack_draws(chain.draws).items()}
-        arrays |= {f"{number}.{name}": np.asarray(value) for name, value in own.items()}
-    return arrays
-
-
-def _unpacked(arrays: Mapping[str, np.ndarray], count: int) -> list[_Chain]:
-    chains = []
-    for number in range(count):
-        rng = np.random.default_rng()
-        rng.bit_generator.state = json.loads(str(arrays[f"{number}.rng"]))
-        state = State(*(arrays[f"{number}.{name}"] for name in State._fields))
-        packed = {name: arrays[f"{number}.draws.{name}"] for name in ("clusters", *Draw._fields)}
-        draws = unpack_draws(packed, *state.roots.shape[:2])
-        sweeps, trace = int(arrays[f"{number}.sweeps"]), list(arrays[f"{number}.trace"])
-        chains.append(_Chain(rng, state, sweeps, trace, draws))
-    return chains

@@ -27,11 +27,11 @@ def cluster_atoms(rows: Rows, labels: np.ndarray, draws: Sequence[Draw]) -> list
     shuffled = np.random.default_rng(0).permutation(len(labels))
     rare = [shuffled[labels[shuffled] == k][:_ROWS_OF_EACH_ATOM] for k in range(labels.max() + 1)]
     chosen = np.unique(np.concatenate([shuffled[:_SAMPLED_ROWS], *rare]))
-    points, groups, steps = rows.observed(chosen), rows.groups[chosen], rows.typical_steps()
+    points, groups, scales = rows.recorded[chosen], rows.groups[chosen], rows.scales()
 
     def memberships(draw: Draw) -> np.ndarray:
         chances = np.zeros((len(points), len(draw.atoms)))
-        draw.expected(steps).add_memberships(points, groups, np.arange(len(draw.atoms)), chances)
+        draw.expected(scales).add_memberships(points, groups, np.arange(len(draw.atoms)), chances)
         return chances
 
     compared = [memberships(draw) for draw in evenly(draws, _COMPARED_DRAWS)]

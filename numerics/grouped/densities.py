@@ -11,7 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..sampling.streams import compiled
+from .clipped import clipped_log_densities
 from .kernels import decay, invert_root, vectorised
+from .state import Scales
 
 
 class Mixtures(NamedTuple):
@@ -20,7 +22,7 @@ class Mixtures(NamedTuple):
     atoms: np.ndarray
     weights: np.ndarray
     covariances: np.ndarray
-    steps: np.ndarray
+    scales: Scales
 
     def log_density(self, points: np.ndarray, groups: np.ndarray) -> np.ndarray:
         """Of what is not NaN in each row. Fastest if like groups and gaps are together."""
@@ -32,6 +34,8 @@ class Mixtures(NamedTuple):
         """`log_density`; it adds each row's chance of atom k to `totals[row, columns[k]]`."""
         gaps = np.ascontiguousarray(np.isnan(points))
         filled = np.ascontiguousarray(np.where(gaps, 0.0, points))
+        if np.isfinite(self.scales[1:]).any():
+            return clipped_log_densities(filled, gaps, groups, *self, columns, totals)
         return _log_densities(filled, gaps, groups, self, columns, totals)
 
 
@@ -44,7 +48,9 @@ def _marginal_root(
     for i in range(len(gaps)):
         for j in range(i):
             matrix[i, j] = 0.0 if gaps[i] or gaps[j] else covariance[i, j]
-        matrix[i, i] = 1.0 if gaps[i] else covariance[i, i] + mixtures.steps[i] ** 2 / 12 + extra
+        matrix[i, i] = (
+            1.0 if gaps[i] else covariance[i, i] + mixtures.scales.steps[i] ** 2 / 12 + extra
+        )
     log_determinant = invert_root(matrix, root)
     for i in range(len(gaps)):
         root[i, i] *= not gaps[i]
@@ -71,7 +77,7 @@ def _log_densities(
     columns: np.ndarray,
     totals: np.ndarray,
 ) -> np.ndarray:
-    (clusters, size), weights, steps = mixtures.atoms.shape, mixtures.weights, mixtures.steps
+    (clusters, size), weights, steps = mixtures.atoms.shape, mixtures.weights, mixtures.scales.steps
     root, wide = np.zeros((size, size)), np.zeros((size, size))
     atoms, terms, logs = np.zeros((size, clusters)), np.zeros(clusters), np.zeros(len(points))
     normaliser = wide_normaliser = 0.0

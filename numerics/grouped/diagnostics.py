@@ -8,7 +8,7 @@ import pandas as pd
 from arviz_stats.base.array import array_stats
 
 from .draws import Draw, evenly
-from .state import Rows
+from .state import Rows, Scales
 
 SCALARS = ("n_clusters", "concentration", "discount", "strength")
 _WATCHED_GROUPS = 6
@@ -16,11 +16,11 @@ _WATCHED_QUANTILES = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
 
 
 class Probes(NamedTuple):
-    """Points at which every draw's density is recorded, each in a group; and rounding steps."""
+    """Points at which every draw's density is recorded, each in a group."""
 
     points: np.ndarray
     groups: np.ndarray
-    steps: np.ndarray
+    scales: Scales
 
     @classmethod
     def of(cls, rows: Rows) -> "Probes":
@@ -28,13 +28,13 @@ class Probes(NamedTuple):
         sizes, chosen = np.diff(rows.starts)[:-1], []
         for group in evenly(np.argsort(-sizes, kind="stable").tolist(), _WATCHED_GROUPS):
             members = np.arange(*rows.starts[group : group + 2])
-            ranked = members[np.argsort(rows.centres[members, 0], kind="stable")]
+            ranked = members[np.argsort(rows.recorded[members, 0], kind="stable")]
             chosen += np.unique(ranked[(_WATCHED_QUANTILES * len(ranked)).astype(int)]).tolist()
-        return cls(rows.observed(np.array(chosen)), rows.groups[chosen], rows.typical_steps())
+        return cls(rows.recorded[chosen], rows.groups[chosen], rows.scales())
 
     def watch(self, draw: Draw) -> np.ndarray:
         """The `SCALARS`, then the log-density at each point."""
-        densities = draw.expected(self.steps).log_density(self.points, self.groups)
+        densities = draw.expected(self.scales).log_density(self.points, self.groups)
         return np.concatenate([[len(draw.atoms)], draw.process[:3], densities])
 
     def names(self, groups: Sequence[str]) -> list[str]:

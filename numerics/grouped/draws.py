@@ -9,7 +9,7 @@ import numpy as np
 from ..sampling.streams import compiled
 from .densities import Mixtures
 from .kernels import invert_root, square_root_into
-from .state import CLUSTERS, CONCENTRATION, DISCOUNT, REST, SMALLEST_WEIGHT, STRENGTH, State
+from .state import CLUSTERS, CONCENTRATION, DISCOUNT, REST, SMALLEST_WEIGHT, STRENGTH, Scales, State
 
 _UNSEEN_ATOMS = 16
 
@@ -30,12 +30,14 @@ class Draw(NamedTuple):
         atoms, weights, counts = (part.copy() for part in parts)
         return cls(atoms, weights, counts, _covariances(state.roots), state.process.copy())
 
-    def expected(self, steps: np.ndarray) -> Mixtures:
+    def expected(self, scales: Scales) -> Mixtures:
         """The mean of each group's mixture, which is the law of its next row."""
         urns = self._urns(np.append(self.weights, self.process[REST]))
-        return Mixtures(self.atoms, urns / urns.sum(axis=1, keepdims=True), self.covariances, steps)
+        return Mixtures(
+            self.atoms, urns / urns.sum(axis=1, keepdims=True), self.covariances, scales
+        )
 
-    def realised(self, rng: np.random.Generator, steps: np.ndarray) -> Mixtures:
+    def realised(self, rng: np.random.Generator, scales: Scales) -> Mixtures:
         """A draw of each group's mixture, with the first few of the atoms that hold no row."""
         discount, ranks = self.process[DISCOUNT], len(self.atoms) + 1 + np.arange(_UNSEEN_ATOMS)
         breaks = rng.beta(1 - discount, self.process[STRENGTH] + ranks * discount)
@@ -45,7 +47,7 @@ class Draw(NamedTuple):
         weights = np.exp(logs - logs.max(axis=1, keepdims=True)) + SMALLEST_WEIGHT
         atoms = np.vstack([self.atoms, rng.normal(size=(_UNSEEN_ATOMS, self.atoms.shape[1]))])
         return Mixtures(
-            atoms, weights / weights.sum(axis=1, keepdims=True), self.covariances, steps
+            atoms, weights / weights.sum(axis=1, keepdims=True), self.covariances, scales
         )
 
     def _urns(self, parent: np.ndarray) -> np.ndarray:

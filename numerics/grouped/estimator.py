@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, replace
+from dataclasses import replace
 from numbers import Real
 from typing import Any, NamedTuple, Self
 
@@ -16,12 +16,13 @@ from sklearn.utils.validation import check_is_fitted
 from ..compositions.blocks import find_columns
 from ..processes.boosted_hdp import BoostedHDP
 from ..sampling.streams import check_count
-from .chains import Plan, Progress, Store, run_chains
+from .chains import Plan, Progress, run_chains
 from .clustering import cluster_atoms
 from .diagnostics import SCALARS, Probes
 from .draws import pack_draws, unpack_draws
 from .posterior import Posterior
 from .priors import run_pilot
+from .resuming import Store
 from .schema import Schema, learn_schema
 
 _BAND_POINTS = 200
@@ -51,7 +52,7 @@ class BoostedHDPMixture(DensityMixin, BaseEstimator):
         strength: Of the parent. `None` learns it.
         covariance_type: "full" or "diag".
         resolution: The step to which values were rounded, or a mapping from columns to steps.
-            `None` infers it from ties, and 0 takes values as exact.
+            `None` infers it from ties, with heaps and copied rows; 0 takes values as exact.
         n_chains: At least 2, so that they can be compared.
         n_draws: The draws of each chain on which convergence is judged.
         max_rhat, min_ess: The run doubles until every watched quantity meets both.
@@ -114,14 +115,14 @@ class BoostedHDPMixture(DensityMixin, BaseEstimator):
             raise ValueError("the second argument is not used; pass group labels as groups=")
         fixed = self._checked_process()
         schema, rows, notes = learn_schema(X, groups, self.resolution)
-        plan = self._checked_plan(rows.centres.size)
-        prior, clusters = run_pilot(rows, full=self.covariance_type == "full", fixed=fixed)
+        plan = self._checked_plan(rows.recorded.size)
+        rows, prior, clusters = run_pilot(rows, full=self.covariance_type == "full", fixed=fixed)
         probes = Probes.of(rows)
         run = run_chains(
             rows, prior, probes, replace(plan, clusters=clusters), checkpoint, progress
         )
         owners = cluster_atoms(rows, run.labels, run.draws)
-        self._adopt(schema, Posterior(run.draws, owners, schema.steps))
+        self._adopt(schema, Posterior(run.draws, owners, schema.scales))
         self.converged_, self.n_iter_, self.notes_ = run.converged, run.sweeps, notes
         self.diagnostics_ = run.diagnostics.set_axis(probes.names(schema.groups))
         self.trace_ = {name: run.traces[..., place] for place, name in enumerate(SCALARS)}
@@ -238,7 +239,7 @@ class BoostedHDPMixture(DensityMixin, BaseEstimator):
         """What a saved model holds beside the settings."""
         check_is_fitted(self)
         return {
-            **asdict(self.schema_),
+            **self.schema_.to_state(),
             "draws": pack_draws(self.posterior_.draws),
             "owners": np.concatenate(self.posterior_.owners),
             "converged": self.converged_,
@@ -252,7 +253,7 @@ class BoostedHDPMixture(DensityMixin, BaseEstimator):
         schema = Schema.from_state(state)
         draws = unpack_draws(state["draws"], len(schema.groups) + 1, len(schema.columns))
         owners = np.array(state["owners"], dtype=np.int64)
-        self._adopt(schema, Posterior.checked(draws, owners, schema.steps))
+        self._adopt(schema, Posterior.checked(draws, owners, schema.scales))
         self.converged_, self.n_iter_ = bool(state["converged"]), int(state["sweeps"])
         self.diagnostics_ = pd.DataFrame(state["diagnostics"]).T
         self.trace_ = {name: np.array(state["trace"][name], dtype=float) for name in SCALARS}

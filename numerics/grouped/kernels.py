@@ -28,6 +28,20 @@ def decay(t: float) -> float:
 
 
 @compiled
+def draw_key(rng: np.random.Generator) -> np.uint64:
+    return np.uint64(rng.random() * 2.0**53)
+
+
+@compiled
+def uniform(key: np.uint64, position: int) -> float:
+    """A uniform variate of the SplitMix64 stream with that key. Unlike `rng`, it is inlined."""
+    bits = key + np.uint64(position) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return np.int64((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
+
+
+@compiled
 def draw_gamma(rng: np.random.Generator, shape: float) -> float:
     return max(math.exp(draw_log_gamma(rng, shape)), SMALLEST_WEIGHT)
 

@@ -5,7 +5,15 @@ import math
 import numpy as np
 
 from ..sampling.streams import compiled
-from .kernels import draw_gamma, invert_root, square_root_into, visit_atom
+from .kernels import (
+    draw_gamma,
+    draw_key,
+    invert_root,
+    square_root_into,
+    uniform,
+    vectorised,
+    visit_atom,
+)
 from .state import CLUSTERS, CONCENTRATION, DISCOUNT, REST, STRENGTH, Prior, Rows, State
 
 # The hyperpriors: Lomax(shape, scale), Beta(a, b) and Gamma(shape, rate).
@@ -15,22 +23,28 @@ STRENGTH_PRIOR = (2.0, 1.0)
 _CONCENTRATION_STEPS, _PARENT_STEPS = 2, 4
 # Overlapping atoms and their rows hold each other back; overshooting makes up for some of that.
 _OVERRELAXATION = -0.85
+_BLOCK = 256
 
 
-@compiled
+@vectorised
 def scatter_matrices(rows: Rows, prior: Prior, state: State) -> np.ndarray:
     """The lower triangle of each group's posterior scale: the prior's plus its residuals'."""
-    values, atoms, size = state.values, state.atoms, state.values.shape[1]
-    scatter, residual = np.zeros(state.roots.shape), np.zeros(size)
+    values, atoms, labels, size = state.values, state.atoms, state.labels, state.values.shape[1]
+    scatter, residuals = np.zeros(state.roots.shape), np.empty((size, _BLOCK))
     for group in range(len(scatter)):
-        for row in range(rows.starts[group], rows.starts[group + 1]):
-            for i in range(size):
-                residual[i] = values[row, i] - atoms[state.labels[row], i]
-                for j in range(0 if prior.full else i, i + 1):
-                    scatter[group, i, j] += residual[i] * residual[j]
         for i in range(size):
             for j in range(0 if prior.full else i, i + 1):
-                scatter[group, i, j] += prior.scale[i, j]
+                scatter[group, i, j] = prior.scale[i, j]
+        for block in range(rows.starts[group], rows.starts[group + 1], _BLOCK):
+            count = min(_BLOCK, rows.starts[group + 1] - block)
+            for i in range(size):
+                for row in range(count):
+                    residuals[i, row] = values[block + row, i] - atoms[labels[block + row], i]
+                for j in range(0 if prior.full else i, i + 1):
+                    total = 0.0
+                    for row in range(count):
+                        total += residuals[i, row] * residuals[j, row]
+                    scatter[group, i, j] += total
     return scatter
 
 
@@ -58,13 +72,12 @@ def draw_covariances(
 @compiled
 def draw_atoms(rng: np.random.Generator, rows: Rows, state: State) -> None:
     clusters, groups, size = state.tallies[CLUSTERS], len(state.roots), state.values.shape[1]
-    values, atoms = state.values, state.atoms
+    values, atoms, labels = state.values, state.atoms, state.labels
     sums, precisions = np.zeros((clusters, groups, size)), np.zeros(state.roots.shape)
-    for row in range(len(values)):
-        label = state.labels[row]
-        for i in range(size):
-            sums[label, rows.groups[row], i] += values[row, i] - atoms[label, i]
     for group in range(groups):
+        for i in range(size):
+            for row in range(rows.starts[group], rows.starts[group + 1]):
+                sums[labels[row], group, i] += values[row, i] - atoms[labels[row], i]
         square_root_into(state.roots[group], 1.0, precisions[group])
     counts = np.zeros(groups)
     for k in range(clusters):
@@ -82,13 +95,14 @@ def draw_weights(rng: np.random.Generator, rows: Rows, prior: Prior, state: Stat
     if math.isnan(prior.fixed[CONCENTRATION]):
         _draw_concentration(rng, rows, state)
     clusters, process = state.tallies[CLUSTERS], state.process
-    tables, seated = np.zeros(clusters), 0.0
+    tables, seated, key, passed = np.zeros(clusters), 0.0, draw_key(rng), 0
     for k in range(clusters):
         mass, opened = process[CONCENTRATION] * state.weights[k], 0
         for group in range(len(state.counts)):
             opened += state.counts[group, k] > 0
             for before in range(1, state.counts[group, k]):
-                opened += rng.random() * (mass + before) < mass
+                opened += uniform(key, passed + before) * (mass + before) < mass
+            passed += state.counts[group, k]
         tables[k] = opened
         seated += opened
 

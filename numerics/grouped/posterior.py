@@ -9,6 +9,7 @@ import pandas as pd
 
 from .densities import Mixtures
 from .draws import Draw, evenly
+from .state import Scales
 
 _MEMBERSHIP_DRAWS = 100
 _ROWS_AT_ONCE = 4096
@@ -16,21 +17,21 @@ _ROWS_AT_ONCE = 4096
 
 @dataclass(frozen=True)
 class Posterior:
-    """Draws, the cluster of each of their atoms, and the steps to which columns are rounded."""
+    """Draws, the cluster of each of their atoms, and how the columns are recorded."""
 
     draws: list[Draw]
     owners: list[np.ndarray]
-    steps: np.ndarray
+    scales: Scales
 
     @classmethod
-    def checked(cls, draws: list[Draw], owners: np.ndarray, steps: np.ndarray) -> "Posterior":
+    def checked(cls, draws: list[Draw], owners: np.ndarray, scales: Scales) -> "Posterior":
         """From a file's owners, which run on from draw to draw."""
         ends = np.cumsum([0, *(len(draw.atoms) for draw in draws)])
         if owners.shape != (ends[-1],) or not draws or np.diff(ends).min() < 1:
             raise ValueError("there must be draws, each with atoms, and an owner for each atom")
         if not 0 <= owners.min() <= owners.max() < len(owners):
             raise ValueError("the owners of the atoms must be clusters, numbered from 0")
-        return cls(draws, np.split(owners, ends[1:-1]), steps)
+        return cls(draws, np.split(owners, ends[1:-1]), scales)
 
     @property
     def clusters(self) -> int:
@@ -39,11 +40,11 @@ class Posterior:
     @cached_property
     def _realised(self) -> list[Mixtures]:
         rng = np.random.default_rng(0)
-        return [draw.realised(rng, self.steps) for draw in self.draws]
+        return [draw.realised(rng, self.scales) for draw in self.draws]
 
     @cached_property
     def _expected(self) -> list[Mixtures]:
-        return [draw.expected(self.steps) for draw in self.draws]
+        return [draw.expected(self.scales) for draw in self.draws]
 
     def log_density(self, points: np.ndarray, groups: np.ndarray) -> np.ndarray:
         """The posterior predictive log-density of each row."""
@@ -91,11 +92,12 @@ class Posterior:
         return totals / len(self.draws)
 
     def centres(self) -> np.ndarray:
-        """The mean atom of each cluster's rows."""
+        """The mean atom of each cluster's rows, within the ends of a clipped column."""
         sizes = np.concatenate([draw.counts.sum(axis=0) for draw in self.draws])
         atoms, owners = np.vstack([draw.atoms for draw in self.draws]), np.concatenate(self.owners)
         totals = [np.bincount(owners, sizes * column) for column in atoms.T]
-        return np.transpose(totals / np.maximum(np.bincount(owners, sizes), 1))
+        centres = np.transpose(totals / np.maximum(np.bincount(owners, sizes), 1))
+        return centres.clip(self.scales.least, self.scales.greatest)
 
     def sample(self, rng: np.random.Generator, group: int, size: int) -> np.ndarray:
         """Independent rows from a group's posterior predictive law."""
@@ -108,7 +110,7 @@ class Posterior:
             points[rows[known]] = atoms[labels[known]]
             noise = rng.normal(size=(len(rows), dimension))
             points[rows] += noise @ np.linalg.cholesky(covariances[group]).T
-        return points
+        return points.clip(self.scales.least, self.scales.greatest)
 
 
 def _distinct(points: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -5,27 +5,38 @@ between them, and a scale that is too large then outweighs the rows. So a short 
 the scale and the degrees of freedom by stochastic EM, and they are then held fixed.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.special import multigammaln  # pyright: ignore[reportAttributeAccessIssue]
 
 from .draws import Draw
 from .state import CLUSTERS, Prior, Rows, State, state_from
 from .sweep import advance, start
+from .ties.heaps import narrow_heaps
 
 _PILOT_ROWS, _PILOT_GROUPS, _FEWEST_ROWS = 4000, 1000, 10
 _STEPS, _DRAWS_IN_STEP, _SWEEPS_IN_DRAW = 25, 4, 3
-# In groups. It decides the scale where the rows cannot, and otherwise raises it by half at most.
-_GUESS_WEIGHT = 0.5
+# The guess is for where the rows cannot tell: it counts as half a group, and fades with more rows.
+_GUESS_WEIGHT, _GUESS_ROWS = 0.5, 30
 _SMALLEST_VARIANCE = 1e-26
 _MOST_CLUSTERS = 300
 
 
-def run_pilot(rows: Rows, *, full: bool, fixed: np.ndarray) -> tuple[Prior, int]:
-    """The prior, and about how many clusters there are. Neither depends on a seed."""
+class Pilot(NamedTuple):
+    """The rows with their heaps as wide as a cluster, the prior, and a rough count of clusters."""
+
+    rows: Rows
+    prior: Prior
+    clusters: int
+
+
+def run_pilot(rows: Rows, *, full: bool, fixed: np.ndarray) -> Pilot:
+    """What the chains need to start. It does not depend on a seed."""
     rng = np.random.default_rng(0)
-    pilot = _subsample(rng, rows)
-    floor = rows.typical_steps() ** 2 / 12
-    guess = np.maximum([*map(_guessed_variance, rows.observed(slice(None)).T)], floor)
+    pilot, sampled = _subsample(rng, rows)
+    floor = rows.scales().steps ** 2 / 12
+    guess = np.maximum([*map(_guessed_variance, rows.recorded.T)], floor)
     degrees = len(guess) + 1.0
     prior = Prior(degrees * np.diag(guess), degrees, full, fixed)
     # Small groups only echo the prior, so that EM crawls. It starts from a fit that pools them.
@@ -46,7 +57,13 @@ def run_pilot(rows: Rows, *, full: bool, fixed: np.ndarray) -> tuple[Prior, int]
         parts = {name: getattr(state, name) for name in ("values", "labels", "atoms")}
         state = state_from(pilot, **parts, root=state.roots[0], process=state.process[:3])
         prior, state = _estimate(rng, pilot, prior, state, guess, floor, _STEPS)
-    return prior, int(state.tallies[CLUSTERS])
+    if rows.heaped.any():
+        variances = np.tile(np.diag(prior.scale) / prior.degrees, (len(rows.starts), 1))
+        own = np.diagonal(Draw.of(state).covariances[:-1], axis1=1, axis2=2)
+        known = np.add.reduceat(np.isfinite(pilot.highs - pilot.lows), pilot.starts[:-2], dtype=int)
+        variances[sampled] = np.where(known >= _FEWEST_ROWS, own, variances[sampled])
+        rows = narrow_heaps(rows, np.sqrt(variances))
+    return Pilot(rows, prior, int(state.tallies[CLUSTERS]))
 
 
 def _estimate(
@@ -63,7 +80,8 @@ def _estimate(
     block, groups = size if prior.full else 1, int(informative.sum())
     choices = block + np.arange(1.0, min(3 * groups, 20))
     # Few rows cannot tell correlations, and collinear columns must not make the scale singular.
-    shrinkage = size / (size + len(rows.centres)) if prior.full else 1.0
+    shrinkage = size / (size + len(rows.groups)) if prior.full else 1.0
+    weight = _GUESS_WEIGHT * _GUESS_ROWS / (_GUESS_ROWS + len(rows.groups))
     for _ in range(steps):
         state.tune()
         roots = []
@@ -71,7 +89,7 @@ def _estimate(
             state = advance(rng, rows, prior, state, _SWEEPS_IN_DRAW)
             roots.append(state.roots[informative])
         mean, degrees = _fit_wishart(np.concatenate(roots), choices, block)
-        precision = (groups * mean + np.diag(_GUESS_WEIGHT / guess)) / (groups + _GUESS_WEIGHT)
+        precision = (groups * mean + np.diag(weight / guess)) / (groups + weight)
         typical = np.linalg.inv(precision)
         variances = np.maximum(np.diag(typical), floor)
         if variances.min() < _SMALLEST_VARIANCE:
@@ -87,8 +105,10 @@ def _estimate(
 
 def _penalised_likelihood(rows: Rows, state: State) -> float:
     """Schwarz's criterion, at one draw."""
-    mixtures = Draw.of(state).expected(rows.typical_steps())
-    likelihood = mixtures.log_density(rows.observed(slice(None)), rows.groups).sum()
+    mixtures = Draw.of(state).expected(rows.scales())
+    likelihood = mixtures.log_density(
+        np.where(rows.heaped, np.nan, rows.recorded), rows.groups
+    ).sum()
     return likelihood - (mixtures.atoms.size + len(mixtures.atoms)) * np.log(len(rows.groups)) / 2
 
 
@@ -98,15 +118,17 @@ def _guessed_variance(column: np.ndarray) -> float:
     return ((high - low) / 3) ** 2
 
 
-def _subsample(rng: np.random.Generator, rows: Rows) -> Rows:
-    """Equally many rows of each of the largest groups, with some value in every column."""
-    sizes = np.diff(rows.starts)[:-1]
-    largest = np.argsort(-sizes, kind="stable")[:_PILOT_GROUPS]
+def _subsample(rng: np.random.Generator, rows: Rows) -> tuple[Rows, np.ndarray]:
+    """Equally many rows of each of the largest groups, with some value in every column; and which
+    groups those are. Rows that lie wholly in a heap of unknown width tell nothing."""
+    telling = (np.isfinite(rows.lows) | np.isfinite(rows.highs)).any(axis=1)
+    members = np.split(np.flatnonzero(telling), np.cumsum(np.bincount(rows.groups[telling]))[:-1])
+    largest = sorted(members, key=len, reverse=True)[:_PILOT_GROUPS]
     most = max(_PILOT_ROWS // len(largest), _FEWEST_ROWS)
-    parts = [rows.starts[group] + rng.permutation(sizes[group])[:most] for group in largest]
-    chosen = np.unique(np.concatenate([*parts, np.isfinite(rows.reaches).argmax(axis=0)]))
-    names, groups = np.unique(rows.groups[chosen], return_inverse=True)
-    return Rows.of(rows.observed(chosen), 2 * rows.reaches[chosen], groups, len(names))
+    parts = [rng.permutation(part)[:most] for part in largest]
+    chosen = np.unique(np.concatenate([*parts, np.isfinite(rows.highs - rows.lows).argmax(axis=0)]))
+    sampled, groups = np.unique(rows.groups[chosen], return_inverse=True)
+    return Rows.of(*(part[chosen] for part in rows[:3]), groups, rows.heaped[chosen]), sampled
 
 
 def _fit_wishart(roots: np.ndarray, choices: np.ndarray, block: int) -> tuple[np.ndarray, float]:

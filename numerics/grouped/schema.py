@@ -1,8 +1,6 @@
 """From users' tables and group labels to the sampler's scaled rows, and back."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,8 +8,8 @@ import pandas as pd
 
 from ..compositions.blocks import find_columns
 from ..compositions.cells import as_frame, number_cells
-from .rounding import distinct_values, tie_intervals
-from .state import Rows
+from .state import Rows, Scales
+from .ties.table import read_ties
 
 ONLY_GROUP = "all"
 UNLABELLED = "(missing)"
@@ -23,7 +21,7 @@ MOST_GROUPS = 20_000
 class Schema:
     """The columns and groups of a fit. The base measure is N(centre, diag(spread²)).
 
-    `steps` are those to which the scaled columns are rounded.
+    `scales` describe the scaled columns.
     """
 
     columns: list[str]
@@ -32,7 +30,7 @@ class Schema:
     groups: list[str]
     centre: np.ndarray
     spread: np.ndarray
-    steps: np.ndarray
+    scales: Scales
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "Schema":
@@ -44,8 +42,17 @@ class Schema:
             np.isfinite(centre + spread + steps) & (spread > 0)
         ):
             raise ValueError("each column needs a centre and a positive spread")
-        name = state["group_column"]
-        return cls(columns, bool(state["named"]), name and str(name), groups, centre, spread, steps)
+        least, greatest = np.array(state.get("ends", [[None] * len(columns)] * 2), dtype=float)
+        if least.shape != centre.shape:
+            raise ValueError("each column needs two ends, which may be null")
+        scales = Scales(steps, np.fmax(least, -np.inf), np.fmin(greatest, np.inf))
+        name = state["group_column"] and str(state["group_column"])
+        return cls(columns, bool(state["named"]), name, groups, centre, spread, scales)
+
+    def to_state(self) -> dict[str, Any]:
+        state, ends = dict(vars(self)), np.array(self.scales[1:])
+        state["steps"] = state.pop("scales").steps
+        return state | {"ends": np.where(np.isinf(ends), None, ends).tolist()}  # pyright: ignore
 
     def read(self, X: Any, groups: Any) -> tuple[np.ndarray, np.ndarray]:
         """Scaled rows, and the number of each one's group; see `numbers`."""
@@ -100,16 +107,19 @@ def learn_schema(X: Any, groups: Any, resolution: Any) -> tuple[Schema, Rows, li
         notes.append(f"Integrated out {missing[kept].sum():,} missing value(s) in other rows.")
     if UNLABELLED in names:
         notes.append(f"Rows without a group form the group {UNLABELLED}.")
-    values, widths = _intervals(cells.values[kept], columns, numbers, resolution, notes)
+    values = cells.values[kept]
+    counted, intervals, notes_on_ties = read_ties(values, columns, numbers, resolution)
     low, high = np.nanmin(values, axis=0), np.nanmax(values, axis=0)
     centre, spread = (low + high) / 2, (high - low) / 2
-    rows = Rows.of((values - centre) / spread, widths / spread, numbers, len(names))
-    steps = rows.typical_steps()
-    return (
-        Schema(columns, _has_names(X), group_column, names, centre, spread, steps),
-        rows,
-        notes,
+    values = (values[counted] - centre) / spread
+    lows, highs = values - intervals.below / spread, values + intervals.above / spread
+    # Neighbouring rows then lie near the same few atoms, which makes a sweep faster.
+    order = np.argsort(values[:, 0], kind="stable")
+    rows = Rows.of(
+        *(part[order] for part in (values, lows, highs, numbers[counted], intervals.heaped))
     )
+    schema = Schema(columns, _has_names(X), group_column, names, centre, spread, rows.scales())
+    return schema, rows, notes + notes_on_ties
 
 
 def factorise_labels(labels: Any) -> tuple[np.ndarray, list[str]]:
@@ -146,39 +156,3 @@ def _labels(frame: pd.DataFrame, groups: Any) -> tuple[np.ndarray, str | None]:
     if labels.shape != (len(frame),):
         raise ValueError(f"expected {len(frame)} groups, one per row, got shape {labels.shape}")
     return labels, name if isinstance(name, str) else None
-
-
-def _intervals(
-    table: np.ndarray, names: list[str], groups: np.ndarray, resolution: Any, notes: list[str]
-) -> tuple[np.ndarray, np.ndarray]:
-    """The centre and the width of the interval that each value stands for."""
-    centres, widths = table.copy(), np.zeros(table.shape)
-    if isinstance(resolution, Mapping):
-        given = dict(
-            zip(find_columns(list(map(str, resolution)), names), resolution.values(), strict=True)
-        )
-    else:
-        given = dict.fromkeys(names, resolution)
-    for position, name in enumerate(names):
-        present = ~np.isnan(table[:, position])
-        values, step = table[present, position], given.get(name)
-        if not present.any() or len(distinct_values(values)[0]) < 2:
-            raise ValueError(f"column {name!r} needs at least two different values to have a fit")
-        if step is not None and not (isinstance(step, Real) and 0 <= float(step) < np.inf):
-            raise ValueError(f"the resolution of {name!r} must be a number from 0 up, got {step!r}")
-        found = tie_intervals(values, groups[present]) if step is None else (values, step)
-        centres[present, position], widths[present, position] = found
-        if step is None and widths[:, position].any():
-            notes.append(_rounding_note(name, widths[present, position]))
-    return centres, widths
-
-
-def _rounding_note(name: str, widths: np.ndarray) -> str:
-    if widths.min() > 0.999 * widths.max():
-        return f"Column {name!r} has ties, and was taken as rounded to {widths.max():.6g}."
-    low, high = widths[widths > 0].min(), widths.max()
-    span = f"{low:.3g}" if low == high else f"{low:.3g} to {high:.3g}"
-    return (
-        f"Column {name!r} has ties; {np.count_nonzero(widths):,} values were taken as intervals "
-        f"of width {span}."
-    )

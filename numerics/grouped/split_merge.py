@@ -12,7 +12,8 @@ import numpy as np
 
 from ..sampling.streams import compiled
 from .kernels import draw_gamma, invert_root, square_root_into, visit_atom
-from .state import CLUSTERS, CONCENTRATION, DISCOUNT, FAILURES, REST, STRENGTH, Prior, Rows, State
+from .pairs import draw_partner, log_split_prior, members_of
+from .state import CLUSTERS, CONCENTRATION, DISCOUNT, FAILURES, Prior, Rows, State
 
 
 class Parts(NamedTuple):
@@ -35,7 +36,7 @@ def split_or_merge(
     first, splitting = int(rng.random() * clusters), rng.random() < 0.5
     if clusters == 1 and not splitting:
         return
-    second = clusters if splitting else _draw_partner(rng, prior, state, first)
+    second = clusters if splitting else draw_partner(rng, prior, state, first)
     members = _ordered_members(rng, state.labels, first, second, splitting)
     if len(members) < 2:
         return
@@ -64,21 +65,23 @@ def split_or_merge(
     old = _weigh(rng, rows, prior, state, parts, not splitting, 1.0, bare, proposed)
     new = _weigh(rng, rows, prior, state, parts, splitting, 0.0, bare, proposed)
 
-    fewer = clusters if splitting else clusters - 1
-    rest_shape = state.process[STRENGTH] + fewer * discount
+    places, sizes = np.zeros((3, size)), np.zeros(3)
+    for part in range(3):
+        for i in range(size):
+            places[part, i] = parts.origin[i] + parts.offsets[part, i]
+        for group in range(groups):
+            sizes[part] += parts.counts[part, group]
     log_split = new - old if splitting else old - new
-    log_split += math.lgamma(rest_shape + 1) - math.lgamma(rest_shape + discount)
-    log_split += discount * math.log(state.process[REST]) - math.lgamma(1 - discount)
+    log_split += log_split_prior(prior, state, first, second, places[0], places[1])
+    log_split += math.log(sizes[2] * (sizes[2] - 1) / (sizes[0] * sizes[1]))  # The leading rows.
     log_split += math.log(whole) - log_shares - log_allocation
-    log_split += _log_choice_ratio(prior, state, parts, first, second, fewer)
     if math.isnan(log_split):
         state.tallies[FAILURES] += 1
     elif rng.standard_exponential() > (-log_split if splitting else log_split):
         kept = 0 if splitting else 2
         weights[first], weights[second] = parts.weights[kept], splitting * parts.weights[1]
         for i in range(size):
-            atoms[first, i] = parts.origin[i] + parts.offsets[kept, i]
-            atoms[second, i] = parts.origin[i] + parts.offsets[1, i]
+            atoms[first, i], atoms[second, i] = places[kept, i], places[1, i]
         for group in range(groups):
             state.counts[group, first] = parts.counts[kept, group]
             state.counts[group, second] = splitting * parts.counts[1, group]
@@ -89,61 +92,19 @@ def split_or_merge(
 
 
 @compiled
-def _affinity(prior: Prior, atom: np.ndarray, other: np.ndarray) -> float:
-    """How readily two atoms are proposed for a merge."""
-    distance = 0.0
-    for i in range(len(atom)):
-        distance += (atom[i] - other[i]) ** 2 * prior.degrees / prior.scale[i, i]
-    return 1 / (4 + len(atom) + distance) ** 2
-
-
-@compiled
-def _draw_partner(rng: np.random.Generator, prior: Prior, state: State, first: int) -> int:
-    partner, total = first, 0.0
-    for k in range(state.tallies[CLUSTERS]):
-        if k != first:
-            affinity = _affinity(prior, state.atoms[first], state.atoms[k])
-            total += affinity
-            if rng.random() * total < affinity:
-                partner = k
-    return partner
-
-
-@compiled
-def _log_choice_ratio(
-    prior: Prior, state: State, parts: Parts, first: int, second: int, fewer: int
-) -> float:
-    """The chance that a merge picks these clusters and leading rows, over that of a split."""
-    atom, sizes = np.zeros(len(parts.origin)), np.zeros(3)
-    for i in range(len(atom)):
-        atom[i] = parts.origin[i] + parts.offsets[0, i]
-    total = affinity = _affinity(prior, parts.offsets[0], parts.offsets[1])
-    for k in range(state.tallies[CLUSTERS]):
-        if k != first and k != second:
-            total += _affinity(prior, atom, state.atoms[k])
-    for part in range(3):
-        for group in range(parts.counts.shape[1]):
-            sizes[part] += parts.counts[part, group]
-    merge = affinity / total / ((fewer + 1) * sizes[0] * sizes[1])
-    return math.log(merge * fewer * sizes[2] * (sizes[2] - 1))
-
-
-@compiled
 def _ordered_members(
     rng: np.random.Generator, labels: np.ndarray, first: int, second: int, splitting: bool
 ) -> np.ndarray:
     """The rows of both clusters, shuffled. For a merge, one row of each cluster leads."""
-    members, count = np.empty(len(labels) + 1, np.int32), 0
-    for row in range(len(labels)):
-        members[count] = row
-        count += (labels[row] == first) | (labels[row] == second)
+    members = members_of(labels, first, second)
+    count = len(members)
     for position in range(count):
         while True:
             other = position + int(rng.random() * (count - position))
             if splitting or position > 1 or (labels[members[other]] == first) == (position == 0):
                 break
         members[position], members[other] = members[other], members[position]
-    return members[:count]
+    return members
 
 
 @compiled

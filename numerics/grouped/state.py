@@ -18,49 +18,78 @@ import numpy as np
 
 # Positions in `State.process` and in `State.tallies`.
 CONCENTRATION, DISCOUNT, STRENGTH, REST = range(4)
-CLUSTERS, NEXT_ROW, FAILURES, MOVES = range(4)
+CLUSTERS, NEXT_ROW, FAILURES, MOVES, RIDGES = range(5)
 # Keeps a weight that underflows inside the domain of log and lgamma.
 SMALLEST_WEIGHT = 1e-200
+# The size of the average group from which the Hamiltonian move repays its cost.
+_ROWS_FOR_RIDGES = 100
+
+
+class Scales(NamedTuple):
+    """How each column is recorded: rounded to its step, and clipped to its least and greatest."""
+
+    steps: np.ndarray
+    least: np.ndarray
+    greatest: np.ndarray
 
 
 class Rows(NamedTuple):
-    """Rows sorted by group. Each true value lies within `reaches` of `centres`.
+    """Rows sorted by group. Each true value lies from `lows` to `highs`, which may be infinite.
 
-    A reach is 0 for an exact value and infinite for a missing one. Group j has the rows from
-    `starts[j]` to `starts[j + 1]`. The last group is empty, and stands for a new one.
+    `recorded` has NaN for what is missing, `heaped` marks the values that are a heap's excess, and
+    `inexact` lists the columns with any interval. Group j has the rows from `starts[j]` to
+    `starts[j + 1]`. The last group is empty, and stands for a new one.
     """
 
-    centres: np.ndarray
-    reaches: np.ndarray
+    recorded: np.ndarray
+    lows: np.ndarray
+    highs: np.ndarray
+    heaped: np.ndarray
+    inexact: np.ndarray
     groups: np.ndarray
     starts: np.ndarray
 
     @classmethod
-    def of(cls, values: np.ndarray, widths: np.ndarray, groups: np.ndarray, count: int) -> "Rows":
-        """From rows in any order, with NaN for what is missing, in `count` groups."""
+    def of(
+        cls,
+        recorded: np.ndarray,
+        lows: np.ndarray,
+        highs: np.ndarray,
+        groups: np.ndarray,
+        heaped: np.ndarray,
+    ) -> "Rows":
+        """From rows in any order, whose groups are numbered from 0."""
         order = np.argsort(groups, kind="stable")
-        values, groups = values[order], groups[order].astype(np.int64)
-        reaches = np.where(np.isnan(values), np.inf, widths[order] / 2)
-        centres = np.ascontiguousarray(np.nan_to_num(values))
-        starts = np.searchsorted(groups, np.arange(count + 2))
-        return cls(centres, np.ascontiguousarray(reaches), groups, starts)
+        recorded, groups = np.ascontiguousarray(recorded[order]), groups[order].astype(np.int64)
+        lows, highs = (
+            np.ascontiguousarray(np.where(np.isnan(recorded), unbounded, ends[order]))
+            for ends, unbounded in ((lows, -np.inf), (highs, np.inf))
+        )
+        starts = np.searchsorted(groups, np.arange(groups[-1] + 3))
+        inexact = np.flatnonzero((lows < highs).any(axis=0))
+        return cls(
+            recorded, lows, highs, np.ascontiguousarray(heaped[order]), inexact, groups, starts
+        )
 
-    def typical_steps(self) -> np.ndarray:
-        """For each column, the width of a typical distinct value's interval."""
-        steps = []
-        for centres, reaches in zip(self.centres.T, self.reaches.T, strict=True):
-            present = np.isfinite(reaches)
-            first = np.unique(centres[present], return_index=True)[1]
-            steps.append(2 * np.median(reaches[present][first]))
-        return np.array(steps)
+    def filled(self) -> np.ndarray:
+        """The recorded values, with a column's median for what is missing."""
+        return np.where(np.isnan(self.recorded), np.nanmedian(self.recorded, axis=0), self.recorded)
 
-    def observed(self, chosen: np.ndarray | slice) -> np.ndarray:
-        """The chosen rows as they were recorded."""
-        return np.where(np.isinf(self.reaches[chosen]), np.nan, self.centres[chosen])
+    def scales(self) -> Scales:
+        """A column's step is a typical distinct value's width. It is clipped at an open end."""
+        found = []
+        for column, heaped in enumerate(self.heaped.T):
+            recorded, lows, highs = (part[~heaped, column] for part in self[:3])
+            below, above = np.isfinite(lows), np.isfinite(highs)
+            first = np.unique(recorded[below & above], return_index=True)[1]
+            step = np.median((highs - lows)[below & above][first]) if len(first) else 0.0
+            least = recorded[above & ~below].max(initial=-np.inf)
+            found.append([step, least, recorded[below & ~above].min(initial=np.inf)])
+        return Scales(*np.array(found).T.copy())
 
 
 class Prior(NamedTuple):
-    """Costeps are inverse Wishart(degrees, scale): whole if `full`, else entry by entry.
+    """Covariances are inverse Wishart(degrees, scale): whole if `full`, else entry by entry.
 
     `fixed` holds the concentration, discount and strength, with NaN for one that is learnt.
     """
@@ -114,6 +143,7 @@ def state_from(
     counts = np.bincount(rows.groups * clusters + labels, minlength=groups * clusters)
     roots = np.tile(root, (groups, 1, 1))
     share = 1 / (clusters + 1)
+    ridges = values.shape[1] == 1 and len(values) >= _ROWS_FOR_RIDGES * (groups - 1)
     return State(
         values=values,
         labels=labels.astype(np.int32),
@@ -123,5 +153,5 @@ def state_from(
         roots=roots,
         guides=roots.copy(),
         process=np.append(process, share),
-        tallies=np.array([clusters, 0, 0, 2]),
+        tallies=np.array([clusters, 0, 0, 3, ridges]),
     )

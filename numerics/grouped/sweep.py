@@ -3,10 +3,15 @@
 import numpy as np
 
 from ..sampling.streams import compiled
-from .assignments import assign_rows, close_gaps, impute_values
+from .assignments import assign_rows, close_gaps
+from .hamiltonian import follow_ridge
+from .imputation import impute_values
+from .overlaps import split_or_merge_overlap
 from .parameters import draw_atoms, draw_covariances, draw_weights, scatter_matrices
 from .split_merge import split_or_merge
-from .state import MOVES, Prior, Rows, State, state_from
+from .state import MOVES, RIDGES, Prior, Rows, State, state_from
+
+_RIDGE_CHANCE = 0.5
 
 
 def advance(rng: np.random.Generator, rows: Rows, prior: Prior, state: State, sweeps: int) -> State:
@@ -30,10 +35,15 @@ def _sweep(rng: np.random.Generator, rows: Rows, prior: Prior, state: State, swe
         close_gaps(state)
         impute_values(rng, rows, state)
         scatter = scatter_matrices(rows, prior, state)
-        for _ in range(state.tallies[MOVES]):
+        for _ in range(state.tallies[MOVES] - 2):
             split_or_merge(rng, rows, prior, state, scatter)
             close_gaps(state)
         draw_covariances(rng, rows, prior, state, scatter)
+        for _ in range(state.tallies[MOVES]):
+            split_or_merge_overlap(rng, rows, prior, state)
+            close_gaps(state)
+        if state.tallies[RIDGES] and rng.random() < _RIDGE_CHANCE:
+            follow_ridge(rng, rows, prior, state)
         draw_atoms(rng, rows, state)
         draw_weights(rng, rows, prior, state)
     return sweeps
@@ -41,13 +51,9 @@ def _sweep(rng: np.random.Generator, rows: Rows, prior: Prior, state: State, swe
 
 def start(rng: np.random.Generator, rows: Rows, prior: Prior, clusters: int) -> State:
     """A state with up to `clusters` atoms, each at a row that is far from the atoms before it."""
-    missing = np.isinf(rows.reaches)
-    typical = [
-        np.median(column[~gaps]) for column, gaps in zip(rows.centres.T, missing.T, strict=True)
-    ]
-    values = np.where(missing, typical, rows.centres)
+    values = rows.filled()
     spread = np.sqrt(np.diag(prior.scale) / prior.degrees)
-    scaled = (values - typical) / spread
+    scaled = (values - np.median(values, axis=0)) / spread
     nearest, labels, seeds = np.full(len(values), np.inf), np.zeros(len(values), np.int32), []
     while len(seeds) < clusters and nearest.any():
         seeds.append(rng.choice(len(values), p=nearest / nearest.sum() if seeds else None))

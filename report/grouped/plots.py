@@ -50,7 +50,7 @@ def plot_group_densities(summary: GroupedSummary, column: int = 0) -> Figure:
 def _bin_edges(summary: GroupedSummary, column: int) -> np.ndarray:
     """Each bin holds equally many of the values to which the column was rounded."""
     schema, (low, high) = summary.model.schema_, summary.window(column)
-    step, width = schema.steps[column] * schema.spread[column], (high - low) / 80
+    step, width = schema.scales.steps[column] * schema.spread[column], (high - low) / 80
     width = step * np.ceil(width / step) if step else width
     anchor = np.nanquantile(summary.values[:, column], 0.5, method="nearest") - step / 2
     return anchor + width * np.arange((low - anchor) // width, (high - anchor) // width + 2)

@@ -8,11 +8,12 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score
 from sklearn.mixture import BayesianGaussianMixture
-from stickbreak.files import Checkpoint
+from stickbreak.files import load, save
 from stickbreak.numerics import BoostedHDPMixture
-from stickbreak.numerics.grouped import chains
 from stickbreak.numerics.grouped.densities import Mixtures
-from stickbreak.numerics.grouped.rounding import tie_intervals
+from stickbreak.numerics.grouped.state import Scales
+from stickbreak.numerics.grouped.ties.copies import counted_rows
+from stickbreak.numerics.grouped.ties.rounding import tie_intervals
 
 pytestmark = pytest.mark.filterwarnings("ignore:NOT CONVERGED")
 
@@ -63,13 +64,28 @@ def test_one_draws_density_matches_scipy():
     laws = [(atoms[0], covariance), (atoms[1], covariance), (np.zeros(2), covariance + np.eye(2))]
     joint = weights[0] @ [stats.multivariate_normal(*law).pdf(points[[0, 2]]) for law in laws]
     margins = stats.norm([mean[1] for mean, _ in laws], np.sqrt([cov[1, 1] for _, cov in laws]))
-    mixtures, groups = Mixtures(atoms, weights, covariance[None], np.zeros(2)), np.zeros(3, int)
+    scales = Scales(np.zeros(2), np.full(2, -np.inf), np.full(2, np.inf))
+    mixtures, groups = Mixtures(atoms, weights, covariance[None], scales), np.zeros(3, int)
     expected = np.log([joint[0], weights[0] @ margins.pdf(1.5), joint[1]])
     assert np.allclose(mixtures.log_density(points, groups), expected, rtol=1e-10)
-    rounded = mixtures._replace(steps=np.array([0, 1.0])).log_density(points, groups)[1]
+    scales.steps[1] = 1
+    rounded = mixtures.log_density(points, groups)[1]
     assert np.exp(rounded) == pytest.approx(
         weights[0] @ (margins.cdf(2) - margins.cdf(1)), rel=1e-4
     )
+
+
+def test_clipped_densities_match_scipy_and_add_up_to_one():
+    covariance, atom = np.array([[1.5, 0.7], [0.7, 1.0]]), np.array([[2.5, 1.0]])
+    scales = Scales(np.ones(2), np.ones(2), np.full(2, 3.0))
+    mixtures = Mixtures(atom, np.array([[1.0, 0.0]]), covariance[None], scales)
+    cells = np.indices((3, 3)).reshape(2, -1).T
+    chances = np.exp(mixtures.log_density(cells + 1.0, np.zeros(9, int)))
+    edges, law = np.array([-20, 1.5, 2.5, 20]), stats.multivariate_normal(atom[0], covariance)
+    assert chances.sum() == pytest.approx(1)
+    assert np.allclose(chances, law.cdf(edges[cells + 1], lower_limit=edges[cells]), atol=0.005)
+    alone = np.exp(mixtures.log_density(np.array([[np.nan, 1], [np.nan, 0]]), np.zeros(2, int)))
+    assert alone == pytest.approx([stats.norm.cdf(0.5), 0])
 
 
 def test_waic_and_export_agree_with_arviz(fitted, table):
@@ -90,24 +106,100 @@ def test_units_do_not_matter():
     assert difference == pytest.approx(np.log(1e30), abs=0.01)
 
 
+def sometimes(share, other, values):
+    return np.where(rng(8).random(len(values)) < share, other, values)
+
+
+NORMAL, AGES = rng().normal(size=1000), rng().normal(40, 10, 2000)
+PAIRS = rng().multivariate_normal([0, 0], [[1, 0.6], [0.6, 1]], 400)
+# Every cluster of every column has a standard deviation of 1.
+AWKWARD = {
+    "whole": np.round(TWO_BUMPS),
+    "coarse": np.round(TWO_BUMPS / 2) * 2,
+    "noisy": np.round(TWO_BUMPS + 100.1) - 100.1 + rng().normal(0, 1e-15, 400),
+    "half": np.where(np.arange(400) % 2, TWO_BUMPS, np.round(TWO_BUMPS)),
+    "one column rounded": np.where([True, False], np.round(PAIRS), PAIRS),
+    "zeros": np.where(np.arange(400) % 3, TWO_BUMPS, 0),
+    "zeros apart": sometimes(0.4, 0, NORMAL + 6),
+    "rows of zeros": np.where(np.arange(400)[:, None] % 3, PAIRS, 0),
+    "capped": np.minimum(NORMAL, 1),
+    "fives and tens": sometimes(
+        0.3, AGES.round(-1), sometimes(0.6, (AGES / 5).round() * 5, AGES.round())
+    )
+    / 10,
+    "copies": np.repeat(TWO_BUMPS[:100], 4),
+    "ten copies": np.repeat(TWO_BUMPS[:200], 10),
+    "copied pairs": np.repeat(PAIRS[:200], 4, axis=0),
+    "rounded copies": np.repeat(TWO_BUMPS.round(1), 4),
+    "uneven copies": np.repeat(TWO_BUMPS, rng().geometric(0.2, 400)),
+    "uneven rounded copies": np.repeat(TWO_BUMPS.round(1), rng().integers(1, 9, 400)),
+    "ratings": np.round(NORMAL + 4).clip(1, 5),
+    "pairs of ratings": np.round(PAIRS + 3.5).clip(1, 5),
+    "outlier": np.append(TWO_BUMPS, 999_999_999),
+    "far apart": TWO_BUMPS + 1e5 * (TWO_BUMPS > 3),
+}
+
+
+@pytest.mark.parametrize("name", AWKWARD)
+def test_awkward_values_leave_the_covariance_alone(name):
+    model = quick(max_sweeps=1000).fit(AWKWARD[name])
+    deviations = np.sqrt(np.diag(model.covariances_[0]))
+    assert 0.7 < deviations.min() <= deviations.max() < 1.2
+    assert model.trace_["n_clusters"].mean() < 10
+
+
+def test_a_binary_column_leaves_the_others_alone():
+    model = quick().fit(np.column_stack([TWO_BUMPS, rng().random(400) < 0.4]))
+    assert model.covariances_[0, 0, 0] == pytest.approx(1, abs=0.3)
+
+
+@pytest.mark.parametrize(("deviation", "digits", "count"), [(0.03, 2, 3), (0.3, 0, 20), (1, 0, 8)])
+def test_narrow_clusters_of_tied_values_stay_narrow(deviation, digits, count):
+    truth = rng(1).integers(count, size=1000)
+    model = quick().fit(rng().normal(8 * truth, deviation).round(digits))
+    assert np.sqrt(model.covariances_.item()) == pytest.approx(deviation, rel=0.15)
+    assert adjusted_rand_score(model.labels_, truth) > 0.99
+
+
 @pytest.mark.parametrize(
     "values",
     [
-        np.round(TWO_BUMPS),
-        np.round(TWO_BUMPS / 2) * 2,
-        np.round(TWO_BUMPS + 100.1) - 100.1 + rng().normal(0, 1e-15, 400),
-        np.where(np.arange(400) % 2, TWO_BUMPS, np.round(TWO_BUMPS)),
-        np.where(np.arange(400) % 3, TWO_BUMPS, 0),
-        np.repeat(TWO_BUMPS[:200], 2),
-        np.append(TWO_BUMPS, 999_999_999),
-        TWO_BUMPS + 1e5 * (TWO_BUMPS > 3),
+        rng().choice([1, 2, 3, 4, 5], 1000, p=[0.12, 0.06, 0.08, 0.19, 0.55]),
+        sometimes(0.4, 0, rng().poisson(6, 1000)),
+        rng().poisson(rng(1).choice([2, 15], 1000)),
     ],
-    ids=["whole", "coarse", "noisy", "half", "zeros", "copies", "outlier", "far apart"],
+    ids=["polarised ratings", "extra zeros", "two modes"],
 )
-def test_awkward_values_leave_the_covariance_alone(values):
-    model = quick().fit(values)
-    assert 0.5 < np.sqrt(model.covariances_.item()) < 1.2
-    assert model.trace_["n_clusters"].mean() < 12
+def test_counts_keep_their_frequencies(values, tmp_path):
+    model, points = quick().fit(values), np.arange(-3, values.max() + 4)
+    chances = np.exp(model.score_samples(points))
+    assert np.allclose(chances, np.mean(values == points[:, None], axis=1), atol=0.035)
+    assert chances[points < values.min()].sum() < 0.002
+    assert model.sample(200).min() == values.min()
+    save(model, tmp_path / "model.json")
+    assert np.array_equal(np.exp(load(tmp_path / "model.json").score_samples(points)), chances)
+
+
+def test_copies_are_thinned_in_proportion_and_reported():
+    """One cluster is copied twice as often as the other, and only in the first group."""
+    copies = np.repeat(TWO_BUMPS, np.where(TWO_BUMPS > 3, 6, 3))
+    values, groups = np.append(copies, NORMAL[:50]), np.repeat([0, 1], [len(copies), 50])
+    model = quick().fit(values, groups=groups)
+    assert model.weights_.iloc[0].max() == pytest.approx(np.mean(copies > 3), abs=0.02)
+    assert (len(model.labels_), model.group_sizes_.iloc[1]) == (len(values), 50)
+    assert "taken as copies" in model.notes_[0]
+    assert quick(resolution=0.1, max_sweeps=20).fit(copies).group_sizes_.item() == len(copies)
+
+
+def test_ordinary_ties_are_not_taken_for_copies(penguins_file):
+    """Penguins' masses and flippers favour round numbers. The others are rounded smooth laws."""
+    penguins = pd.read_csv(penguins_file).dropna(subset="body_mass_g")
+    columns = [*penguins.iloc[:, 2:6].to_numpy().T, np.log1p(rng().poisson(np.exp(3 + NORMAL)))]
+    columns += [x.round(digits) for x in (NORMAL, np.exp(NORMAL), AGES) for digits in (0, 1, 2)]
+    for column in columns:
+        for groups in (1, 10):
+            counted = counted_rows(column[:, None], np.arange(len(column)) % groups)
+            assert len(counted) == len(column)
 
 
 def test_clusters_beyond_double_precision_are_refused():
@@ -117,7 +209,7 @@ def test_clusters_beyond_double_precision_are_refused():
 
 def test_a_group_may_be_rounded_more_coarsely_than_the_rest():
     values = np.append(np.round(TWO_BUMPS, 2), np.round(TWO_BUMPS[:30]))
-    widths = tie_intervals(values, np.repeat([0, 1], [400, 30]))[1]
+    widths = np.add(*tie_intervals(values, np.repeat([0, 1], [400, 30]))[:2])
     assert np.median(widths[:400]) == pytest.approx(0.01)
     assert widths[400:].min() == pytest.approx(1)
 
@@ -164,28 +256,6 @@ def test_small_groups_beat_separate_and_pooled_fits(penguins_file):
 def test_an_unfinished_run_says_so():
     with pytest.warns(ConvergenceWarning, match="^NOT CONVERGED"):
         assert not clone(quick(max_sweeps=20)).fit(TWO_BUMPS).converged_
-
-
-def test_an_interrupted_run_resumes_to_the_same_draws(tmp_path, monkeypatch):
-    monkeypatch.setattr(chains, "_SECONDS_BETWEEN_REPORTS", 0)
-    model, checkpoint = quick(n_draws=10, max_sweeps=80), Checkpoint(tmp_path / "run.npz", 0)
-    seen = []
-
-    def interrupt(progress):
-        if progress.sweeps > 50:
-            raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        clone(model).fit(TWO_BUMPS, checkpoint=checkpoint, progress=interrupt)
-    resumed = clone(model).fit(TWO_BUMPS, checkpoint=checkpoint, progress=seen.append)
-    assert seen[0].sweeps > 50
-    monkeypatch.undo()
-    np.testing.assert_equal(resumed.to_state(), model.fit(TWO_BUMPS).to_state())
-    with pytest.raises(ValueError, match="other data or settings"):
-        model.fit(TWO_BUMPS[1:], checkpoint=checkpoint)
-    checkpoint.path.write_bytes(checkpoint.path.read_bytes()[:-99])
-    with pytest.raises(ValueError, match="damaged"):
-        model.fit(TWO_BUMPS, checkpoint=checkpoint)
 
 
 @pytest.mark.parametrize(

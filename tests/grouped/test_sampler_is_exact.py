@@ -12,8 +12,16 @@ import numpy as np
 import pytest
 from scipy import special, stats
 from stickbreak.numerics import BoostedHDP
-from stickbreak.numerics.grouped import assignments, kernels, parameters, split_merge, sweep
-from stickbreak.numerics.grouped.state import CLUSTERS, Prior, Rows, state_from
+from stickbreak.numerics.grouped import (
+    assignments,
+    hamiltonian,
+    kernels,
+    overlaps,
+    parameters,
+    split_merge,
+    sweep,
+)
+from stickbreak.numerics.grouped.state import CLUSTERS, RIDGES, Prior, Rows, state_from
 from sympy.functions.combinatorial.numbers import stirling
 from sympy.utilities.iterables import multiset_partitions
 
@@ -26,6 +34,17 @@ CONCENTRATION, STRENGTH = 1.5, 0.8
 def make_prior(size, fixed, full=True):
     scale = (np.eye(size) + 0.3 * full) * 0.6
     return Prior(scale, size + 3.0, full, np.array(fixed, dtype=float))
+
+
+def exact_rows(values, groups):
+    return Rows.of(values, values, values, groups, np.zeros(values.shape, bool))
+
+
+def start(rng, rows, prior, clusters):
+    """With the Hamiltonian move for one column, which by default is for large groups only."""
+    state = sweep.start(rng, rows, prior, clusters)
+    state.tallies[RIDGES] = len(prior.scale) == 1
+    return state
 
 
 def covariance_draws(prior, count, rng):
@@ -97,8 +116,8 @@ def codes(labels):
 
 def worst_partition_error(discount, size, step, draws):
     rng, prior = np.random.default_rng(1), make_prior(size, [CONCENTRATION, discount, STRENGTH])
-    rows = Rows.of(TINY[:, :size], np.zeros((5, size)), GROUPS, 2)
-    state = sweep.advance(rng, rows, prior, sweep.start(rng, rows, prior, 5), 100)
+    rows = exact_rows(TINY[:, :size], GROUPS)
+    state = sweep.advance(rng, rows, prior, start(rng, rows, prior, 5), 100)
     labels = np.empty((draws, 5), dtype=int)
     for draw in range(draws):
         state = step(rng, rows, prior, state)
@@ -118,16 +137,23 @@ def test_posterior_over_partitions_matches_enumeration(discount, size):
     )
 
 
-def split_merge_step(error):
-    """A sweep whose only moves of rows are splits and merges, with `error` in their discount."""
+def split_or_merge(rng, rows, prior, state):
+    scatter = parameters.scatter_matrices(rows, prior, state)
+    split_merge.split_or_merge(rng, rows, prior, state, scatter)
+    assignments.close_gaps(state)
+    parameters.draw_covariances(rng, rows, prior, state, scatter)
+
+
+def only(move, error):
+    """A sweep in which no other move changes the labels, with `error` in this one's discount."""
 
     def step(rng, rows, prior, state):
         state = state if len(state.weights) > 5 else state.with_room()
-        scatter = parameters.scatter_matrices(rows, prior, state)
         faulty = state._replace(process=state.process + [0, error, 0, 0])
         for _ in range(3):
-            split_merge.split_or_merge(rng, rows, prior, faulty, scatter)
+            move(rng, rows, prior, faulty)
             assignments.close_gaps(state)
+        scatter = parameters.scatter_matrices(rows, prior, state)
         parameters.draw_covariances(rng, rows, prior, state, scatter)
         parameters.draw_atoms(rng, rows, state)
         parameters.draw_weights(rng, rows, prior, state)
@@ -136,9 +162,79 @@ def split_merge_step(error):
     return step
 
 
-def test_split_merge_alone_is_exact_and_a_planted_error_is_caught():
-    assert worst_partition_error(0.5, 2, split_merge_step(0.0), 8000) < 5
-    assert worst_partition_error(0.5, 2, split_merge_step(-0.15), 8000) > 5
+@pytest.mark.parametrize(
+    ("move", "error"), [(split_or_merge, -0.15), (overlaps.split_or_merge_overlap, -0.4)]
+)
+def test_a_split_merge_alone_is_exact_and_a_planted_error_is_caught(move, error):
+    assert worst_partition_error(0.5, 2, only(move, 0.0), 8000) < 5
+    assert worst_partition_error(0.5, 2, only(move, error), 8000) > 5
+
+
+def prior_states(prior, sizes, count, rng):
+    """Rows and the state behind them, by the paper's stick-breaking. That is a posterior draw."""
+    concentration, discount, strength = prior.fixed
+    groups, sticks = np.repeat(np.arange(len(sizes)), sizes), 1 + np.arange(300)
+    for covariances in covariance_draws(prior, count * len(sizes), rng).reshape(
+        count, len(sizes), *prior.scale.shape
+    ):
+        breaks = rng.beta(1 - discount, strength + discount * sticks)
+        parent = breaks * np.cumprod(np.append(1, 1 - breaks[:-1]))
+        shares = rng.dirichlet(concentration * parent + 1e-300, len(sizes))
+        labels = np.concatenate(
+            [rng.choice(300, n, p=p) for n, p in zip(sizes, shares, strict=True)]
+        )
+        atoms, roots = rng.normal(size=(300, len(prior.scale))), np.linalg.cholesky(covariances)
+        values = (
+            atoms[labels]
+            + (roots[groups] @ rng.normal(size=(len(groups), len(prior.scale), 1)))[..., 0]
+        )
+        rows = exact_rows(values, groups)
+        state = state_from(
+            rows,
+            values=values,
+            labels=labels,
+            atoms=atoms,
+            root=np.eye(len(prior.scale)),
+            process=prior.fixed,
+        )
+        state.roots[:-1], state.weights[:] = np.linalg.inv(roots), parent[np.unique(labels)]
+        state.process[-1] = max(1 - state.weights.sum(), 1e-15)
+        yield rows, state.with_room().with_room().with_room().with_room()
+
+
+def drift(move, size, error=0.0):
+    """The worst z-score of the mean change that a move makes to draws of the posterior."""
+    rng, prior, changes = np.random.default_rng(5), make_prior(size, [6.0, 0.1, 2.0]), []
+
+    def measures(state):
+        used, counts = state.weights > 0, state.counts / 100
+        residuals = state.values - state.atoms[state.labels]
+        return np.array([
+            used.sum(), np.sum(counts**2), np.sum(state.weights**2),
+            np.log(state.weights[used]).mean(), np.mean(state.atoms[used] ** 2),
+            np.log(state.roots[:-1, 0, 0]).sum(),
+            np.log(np.mean(residuals**2)), np.sum(counts * state.weights),
+        ])  # fmt: skip
+
+    for rows, state in prior_states(prior, [150, 25, 3], 700, rng):
+        before = measures(state)
+        state.process[1] += error
+        for _ in range(8):
+            move(rng, rows, prior, state)
+            assignments.close_gaps(state)
+        changes.append(measures(state) - before)
+    changes = np.array(changes)
+    assert changes.any(axis=1).mean() > 0.5
+    return np.max(np.abs(changes.mean(axis=0)) / (stats.sem(changes) + 1e-12))
+
+
+@pytest.mark.parametrize(
+    ("move", "size"), [(hamiltonian.follow_ridge, 1), (overlaps.split_or_merge_overlap, 2)]
+)
+def test_moves_for_many_rows_keep_the_posterior_and_a_planted_error_is_caught(move, size):
+    """Five rows never reach their bins, their choice of atoms, or the shares of large groups."""
+    assert drift(move, size) < 5
+    assert drift(move, size, error=0.7) > 5
 
 
 def prior_draws(prior, sizes, count, rng):
@@ -196,21 +292,24 @@ def snapshot(state):
 @pytest.mark.parametrize(
     ("fixed", "size", "full"),
     [([CONCENTRATION, discount, STRENGTH], size, True) for discount, size in CASES]
-    + [([np.nan] * 3, 3, True), ([3.0, 0.5, -0.3], 2, False)],
+    + [([np.nan] * 3, 1, True), ([np.nan] * 3, 3, True), ([3.0, 0.5, -0.3], 2, False)],
 )
 def test_geweke_joint_distribution(fixed, size, full):
-    """Alternate sweeps with fresh data, some of it rounded finely or coarsely, or missing."""
+    """Alternate sweeps with fresh data, some rounded finely or coarsely, or censored at 0."""
     rng, prior, groups = np.random.default_rng(2), make_prior(size, fixed, full), [0] * 4 + [1] * 3
     widths = np.resize([0, 0.5, 0, 2.0, 1e6], (7, size))
-    rows = Rows.of(rng.normal(size=(7, size)), widths, np.array(groups), 2)
-    state, states = sweep.start(rng, rows, prior, 3), []
+    rows = exact_rows(rng.normal(size=(7, size)), np.array(groups))._replace(
+        inexact=np.arange(size)
+    )
+    state, states = start(rng, rows, prior, 3), []
     for noise in rng.normal(size=(10_200, 7, size, 1)):
         values = state.atoms[state.labels] + np.linalg.solve(state.roots[groups], noise)[..., 0]
         state.values[:] = values
-        rows.centres[:] = np.where(widths, np.rint(values / (widths + 1e-99)) * widths, values)
+        rows.lows[:] = np.where(widths, np.floor(values / (widths + 1e-99)) * widths, values)
+        rows.highs[:] = rows.lows + widths
         state = sweep.advance(rng, rows, prior, state, 3)
         states.append(snapshot(state))
-    forward = features(*prior_draws(prior, [4, 3], 4000 if size == 3 else 40_000, rng))
+    forward = features(*prior_draws(prior, [4, 3], 4000 if np.isnan(fixed).any() else 40_000, rng))
     varies = forward.std(axis=0) > 1e-9
     forward, chain = forward[:, varies], chain_features(states[200:])[:, varies]
     assert z_scores(chain, forward.mean(axis=0), forward.var(axis=0) / len(forward)).max() < 5
@@ -223,8 +322,8 @@ def test_simulation_based_calibration(discount, size):
     truths, groups, ranks = prior_draws(prior, [12, 6], 300, rng), np.repeat([0, 1], [12, 6]), []
     for truth, atoms, covariances in zip(features(*truths), *truths[2:], strict=True):
         noise = np.linalg.cholesky(covariances)[groups] @ rng.normal(size=(18, size, 1))
-        rows = Rows.of(atoms + noise[..., 0], np.zeros((18, size)), groups, 2)
-        state, states = sweep.start(rng, rows, prior, 5), []
+        rows = exact_rows(atoms + noise[..., 0], groups)
+        state, states = start(rng, rows, prior, 5), []
         for sweeps in [40] + [12] * 8:
             state = sweep.advance(rng, rows, prior, state, sweeps)
             states.append(snapshot(state))
@@ -241,7 +340,7 @@ def test_cluster_counts_without_data_are_the_priors(shared, name):
     fixed = [float(Fraction(case["inputs"][key])) for key in ("theta", "alpha_star", "theta_star")]
     sizes, rng, prior = case["inputs"]["n"], np.random.default_rng(4), make_prior(1, fixed)
     groups, zeros = np.repeat(np.arange(len(sizes)), sizes), np.zeros((sum(sizes), 1))
-    rows = Rows.of(zeros + np.nan, zeros, groups, len(sizes))
+    rows = exact_rows(zeros + np.nan, groups)
     state = state_from(
         rows, values=zeros, labels=groups, atoms=zeros, root=np.eye(1), process=prior.fixed
     )
@@ -256,3 +355,10 @@ def test_the_vectorised_exponential_is_accurate():
     points = np.linspace(0, 80, 1001)
     assert np.allclose([kernels.decay(t) for t in points], np.exp(-points), rtol=3e-12, atol=0)
     assert kernels.decay(1e200) == 0
+
+
+def test_the_inlined_uniforms_are_splitmix64():
+    """The generator's first outputs from the seed 1234567."""
+    outputs = [6457827717110365317, 3203168211198807973, 9817491932198370423]
+    drawn = [kernels.uniform(np.uint64(1234567), position) for position in (1, 2, 3)]
+    assert drawn == [(output >> 11) / 2**53 for output in outputs]

@@ -79,7 +79,7 @@ def load(path: str | Path) -> Any:
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise ValueError(f"{path} is not a saved model; `stickbreak fit --out` writes model.json")
     kind, written = document.get("model"), document.get("version")
-    if not isinstance(kind, str) or type(written) is not int or written < 1:
+    if not isinstance(kind, str) or not isinstance(written, int | float) or not written >= 1:
         raise ValueError(f"{path} is damaged: 'model' must be a name, and 'version' a whole number")
     if written > VERSION or kind not in MODELS:
         raise ValueError(

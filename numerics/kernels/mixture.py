@@ -226,9 +226,11 @@ class KernelMixture(MixtureEstimator):
         if len(saved_value(state, "kernels", list)) != self.n_components_:
             raise ValueError("the kernels do not match the weights")
         method = saved_numbers(state, "method", (), 1, 3).item()
-        smoothing = Smoothing.checked(self.layout_.sizes, method, "auto", "cv", state["base"])
-        if method > 1 and smoothing.base is None:
+        if method > 1 and state["base"] is None:
             raise ValueError(f"method {method:g} needs its 'base'")
+        if method == 3:
+            saved_numbers(state["base"], "alpha", (None,), 0)
+        smoothing = Smoothing.checked(self.layout_.sizes, method, "auto", "cv", state["base"])
         factors = KernelFamily(Rows.of(self.layout_, shares, weights), smoothing).factors
         kernels = [
             [smoothing.restore_kernel(f.points.sizes, k) for f, k in zip(factors, own, strict=True)]

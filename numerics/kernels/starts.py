@@ -104,4 +104,4 @@ def _neighbourhoods(
             assign_labels="cluster_qr",
             random_state=int(rng.integers(2**31)),
         )
-    return indicators(labels, classes)
+    return indicators(np.asarray(labels), classes)

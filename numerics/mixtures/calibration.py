@@ -1,9 +1,9 @@
-"""Stretching prediction intervals until they cover held-out rows as often as they claim.
+"""Widening prediction intervals until they cover held-out rows as often as they claim.
 
 A fitted model's own intervals leave out the error of its parameters and its misfit. So each fold
-of the training rows is predicted from a refit to the others, and each bin's interval is stretched
-about its median by the factor that would have covered `level` of those rows, as in conformal
-prediction. Distances are in arcsin √share, on which a bound can reach 0 or 1 and no further.
+of the training rows is predicted from a refit to the others, and each bin's interval is widened,
+or narrowed, by the margin that would have covered `level` of those rows, as in conformal
+prediction. Margins are in arcsin √share, on which a bound can reach 0 or 1 and no further.
 """
 
 from collections.abc import Callable
@@ -30,10 +30,10 @@ def calibration_rows(rows: Rows) -> Rows | None:
     return rows.detached()
 
 
-def measure_stretches(
+def measure_margins(
     rows: Rows, refit: Callable[[Rows], Callable[..., Forecast] | None]
 ) -> np.ndarray | None:
-    """Levels by bins. A block keeps 1 if it holds counts, or if few rows have it with another."""
+    """Levels by bins. A block keeps 0 if it holds counts, or if few rows have it with another."""
     layout, rng = rows.layout, np.random.default_rng(0)
     folds = rng.permutation(len(rows)) % _FOLDS
     needed = np.full((len(LEVELS), len(rows), len(layout.columns)), np.nan)
@@ -49,38 +49,38 @@ def measure_stretches(
                 needed[:, scored, span] = _needed(held, block, found)
     if np.isnan(needed).all():
         return None
-    stretches = np.ones((len(LEVELS), len(layout.columns)))
+    margins = np.zeros((len(LEVELS), len(layout.columns)))
     for span in layout.slices:
         scored = ~np.isnan(needed[0, :, span.start])
         if (count := scored.sum()) >= _FEWEST_ROWS:
             for at, level in enumerate(LEVELS):
-                stretches[at, span] = np.quantile(
+                margins[at, span] = np.quantile(
                     needed[at, scored, span],
                     min(level * (1 + 1 / count), 1),
                     axis=0,
                     method="inverted_cdf",
                     weights=rows.weights[scored],
                 )
-    return stretches
+    return margins
 
 
-def stretched(
-    medians: np.ndarray, bounds: np.ndarray, level: float, stretches: np.ndarray
+def widened(
+    medians: np.ndarray, bounds: np.ndarray, level: float, margins: np.ndarray
 ) -> np.ndarray:
-    """The bounds of intervals of one level, after the stretches of their bins."""
-    factors = np.array([np.interp(level, LEVELS, own) for own in stretches.T])
-    angles = _angle(medians) + factors * (_angle(bounds) - _angle(medians))
-    return np.sin(np.clip(angles, 0, np.pi / 2)) ** 2
+    """The bounds of intervals of one level, moved by the margins of their bins."""
+    own = np.array([np.interp(level, LEVELS, column) for column in margins.T])
+    (low, high), centres = _angle(bounds), _angle(medians)
+    angles = [np.clip(low - own, 0, centres), np.clip(high + own, centres, np.pi / 2)]
+    return np.sin(angles) ** 2
 
 
 def _needed(rows: Rows, block: int, found: Forecast) -> np.ndarray:
-    """The stretch at which each interval would just reach its row's share."""
+    """The margin at which each interval would just reach its row's share."""
     shares, limit = rows.shares(block), rows.layout.blocks[block].detection_limit
-    centres = _angle(found.medians)
     # A zero is covered by any interval that reaches below the detection limit.
-    gaps = _angle(np.where(shares > 0, shares, np.minimum(found.medians, limit))) - centres
-    reaches = _angle(np.where(gaps < 0, *found.bounds)) - centres
-    return np.where(gaps == 0, 1, np.abs(gaps) / np.maximum(np.abs(reaches), 1e-12))
+    angles = _angle(np.where(shares > 0, shares, np.minimum(found.medians, limit)))
+    low, high = _angle(found.bounds)
+    return np.maximum(low - angles, angles - high)
 
 
 def _angle(shares: np.ndarray) -> np.ndarray:

@@ -8,6 +8,8 @@ import pandas as pd
 
 from .estimator import MixtureEstimator
 
+_TIE = 1e-3  # Nats a row.
+
 
 def compare_models(
     models: Mapping[str, MixtureEstimator],
@@ -37,7 +39,9 @@ def compare_models(
         [model.held_out(rows[0], model.n_components_, seed) for model in models.values()]
     )
     means = densities @ weights / weights.sum()
-    gaps = densities[np.nan_to_num(means, nan=-np.inf).argmax()] - densities
+    # A model that has reduced to one listed before it must not win by rounding error.
+    order = np.argsort(_TIE * np.arange(len(means)) - means, kind="stable")
+    gaps = densities[order[0]] - densities
     behind = gaps @ weights / weights.sum()
     table = {
         "n_components": [model.n_components_ for model in models.values()],
@@ -47,4 +51,4 @@ def compare_models(
         "standard_error": np.sqrt((gaps - behind[:, None]) ** 2 @ weights) / weights.sum(),
     }
     ranking = pd.DataFrame(table, index=pd.Index(list(models), name="model"))
-    return ranking.sort_values("heldout", ascending=False, kind="stable")
+    return ranking.iloc[order]

@@ -19,7 +19,6 @@ _LARGEST_SAMPLE = 8192
 _PARENTS = 8
 # In classes of up to this many rows, rows are transferred after runs this many nats from the best.
 _FEW_ROWS, _NEAR = 40, 30
-_MOVES = ("exchanged", "shaken", "rearranged", "fresh", "crossed", "recut", "crossed", "recut")
 
 
 @dataclass(frozen=True)
@@ -165,24 +164,33 @@ class _Screening:
         failures = number = 0
         while failures < (patience if self.sound else max(patience, 20)):
             record = self._record()
-            run = self._attempt(self._moved(_MOVES[number % len(_MOVES)]))
+            run = self._attempt(self._moved(number))
             gap = run.objective - record if run else -np.inf
             if run and transfers and gap > -_NEAR * self._scale and abs(gap) > self._margin:
                 self._transfer(run)
             failures = 0 if self._record() > record + self._margin else failures + 1
             number += 1
 
-    def _moved(self, move: str) -> Mixture:
-        moves, rng = self._moves, self._rng
-        if move == "fresh" or (not self.sound and move in ("shaken", "crossed")):
+    def _moved(self, number: int) -> Mixture:
+        moves, rng, sound = self._moves, self._rng, self.sound
+
+        def fresh(_: Mixture) -> Mixture:
             return moves.starts.fresh(self._classes, int(rng.integers(4)))
-        if not self.sound:
-            return moves.rearranged(self.collapsed[-1].mixture)
-        parents = self.sound[:_PARENTS]
-        parent = parents[min(rng.integers(len(parents), size=3))].mixture
-        if move == "crossed":
-            return moves.crossed(parent, self.sound[rng.integers(len(self.sound))].mixture)
-        return getattr(moves, move)(parent)
+
+        def crossed(parent: Mixture) -> Mixture:
+            return moves.crossed(parent, sound[rng.integers(len(sound))].mixture)
+
+        if not sound:
+            return (moves.rearranged, fresh)[number % 2](self.collapsed[-1].mixture)
+        turns = (
+            moves.exchanged,
+            moves.shaken,
+            moves.rearranged,
+            fresh,
+            *(crossed, moves.recut) * 2,
+        )
+        parent = sound[min(rng.integers(min(len(sound), _PARENTS), size=3))]
+        return turns[number % len(turns)](parent.mixture)
 
     def _transfer(self, run: Run) -> None:
         while start := self._moves.transferred(run.mixture):

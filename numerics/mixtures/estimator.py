@@ -18,7 +18,7 @@ from ..compositions.cells import as_frame, row_weights
 from ..compositions.layout import Layout, learn_layout
 from ..compositions.rows import Rows
 from ..compositions.saved import saved_numbers, saved_value
-from .calibration import LEVELS, calibration_rows, measure_stretches, stretched
+from .calibration import LEVELS, calibration_rows, measure_margins, widened
 from .driver import Search
 from .em import EM_VARIANTS, likelihood_and_entropy, posterior
 from .family import Family, Mixture, Optimiser
@@ -163,8 +163,8 @@ class MixtureEstimator(DensityMixin, BaseEstimator, ABC):
         with one_thread():
             self._store(family, best.fit.mixture.parameters)
         self.algorithm_ = self._algorithm()
-        # Until they are needed, the stretches are the rows to measure them on.
-        self._stretches: np.ndarray | Rows | None = calibration_rows(rows)
+        # Until they are needed, the margins are the rows to measure them on.
+        self._margins: np.ndarray | Rows | None = calibration_rows(rows)
         self.log_likelihood_ = best.fit.log_likelihood
         self.n_parameters_ = best.fit.n_parameters
         self.converged_ = best.fit.converged
@@ -237,8 +237,8 @@ class MixtureEstimator(DensityMixin, BaseEstimator, ABC):
         bins = np.r_[tuple(self.layout_.slices[block] for block in targets)]
         rng = np.random.default_rng(random_state)
         means, medians, bounds = self._forecast(rows, bins, [level], draws, rng)
-        if calibrated and (stretches := self._measured_stretches()) is not None:
-            bounds = stretched(medians, bounds, level, stretches[:, bins])
+        if calibrated and (margins := self._measured_margins()) is not None:
+            bounds = widened(medians, bounds, level, margins[:, bins])
         columns = self.layout_.columns
         names = [columns[at] + suffix for at in bins for suffix in ("", "_low", "_high")]
         table = np.stack([means, *bounds[:, 0]], axis=2).reshape(len(rows), -1)
@@ -246,7 +246,7 @@ class MixtureEstimator(DensityMixin, BaseEstimator, ABC):
 
     def is_calibrated(self) -> bool:
         """Whether `predict_blocks` can calibrate: that takes two blocks and 20 training rows."""
-        return self._measured_stretches() is not None
+        return self._measured_margins() is not None
 
     def held_out(self, rows: Rows, classes: int, seed: int) -> np.ndarray:
         """Five-fold log-densities with these settings; NaN if a fold has too few rows for K."""
@@ -284,13 +284,13 @@ class MixtureEstimator(DensityMixin, BaseEstimator, ABC):
 
     def to_state(self) -> dict[str, Any]:
         """What a saved model holds beside the settings, as JSON values."""
-        stretches = self._measured_stretches()
+        margins = self._measured_margins()
         return {
             "blocks": [asdict(block) for block in self.layout_.blocks],
             "named_columns": self.layout_.named,
             "weights": self.weights_.tolist(),
             **self.describe_parameters(),
-            "interval_stretches": None if stretches is None else stretches.tolist(),
+            "interval_margins": None if margins is None else margins.tolist(),
             "algorithm": self.algorithm_,
             "log_likelihood": self.log_likelihood_,
             "n_parameters": self.n_parameters_,
@@ -307,18 +307,18 @@ class MixtureEstimator(DensityMixin, BaseEstimator, ABC):
         self.log_likelihood_ = float(saved_numbers(state, "log_likelihood"))
         self.n_parameters_ = float(saved_numbers(state, "n_parameters", (), 0))
         self.converged_ = saved_value(state, "converged", bool)
-        self._stretches = None
-        if state.get("interval_stretches") is not None:
+        self._margins = None
+        if state.get("interval_margins") is not None:
             shape = (len(LEVELS), self.n_features_in_)
-            self._stretches = saved_numbers(state, "interval_stretches", shape, 0)
+            self._margins = saved_numbers(state, "interval_margins", shape, -2, 2)
         with np.errstate(over="raise", invalid="raise"):
             self._restore(state)
         self._family(Rows.of(self.layout_, np.ones((1, self.n_features_in_))))  # Checks settings.
         return self
 
     def __getstate__(self) -> Any:
-        if hasattr(self, "_stretches"):
-            self._measured_stretches()  # So that a pickle holds none of the rows kept for that.
+        if hasattr(self, "_margins"):
+            self._measured_margins()  # So that a pickle holds none of the rows kept for that.
         return super().__getstate__()
 
     def __sklearn_tags__(self) -> Any:
@@ -365,13 +365,13 @@ class MixtureEstimator(DensityMixin, BaseEstimator, ABC):
     ) -> Forecast:
         return forecast(rows, self._posterior(rows)[0], self._draw_given, bins, levels, draws, rng)
 
-    def _measured_stretches(self) -> np.ndarray | None:
+    def _measured_margins(self) -> np.ndarray | None:
         check_is_fitted(self)
-        if isinstance(self._stretches, Rows):
+        if isinstance(self._margins, Rows):
             with one_thread(), warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "for some rows the finest quadrature")
-                self._stretches = measure_stretches(self._stretches, self._refitted_forecast)
-        return self._stretches
+                self._margins = measure_margins(self._margins, self._refitted_forecast)
+        return self._margins
 
     def _refitted_forecast(self, rows: Rows) -> Any:
         """The `_forecast` of a model that starts from this one and is fitted to other rows."""

@@ -116,7 +116,7 @@ def _automatic(tried: list[Candidate], criterion: str) -> Iterator[int]:
         at = numbers.index(centre)
         far = max(numbers[max(at - 1, 0) : at + 2], key=lambda number: abs(number - centre))
         # Among many classes, a few more or fewer change the criterion less than the search does.
-        if abs(far - centre) <= max(1, centre // 8):
+        if abs(far - centre) <= max(1, centre // 24):
             return
         yield (centre + far) // 2
 

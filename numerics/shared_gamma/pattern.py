@@ -25,7 +25,7 @@ class Pattern:
         if (
             not blocks
             or min(map(len, blocks)) < 2
-            or not all(isinstance(g, Integral) for g in gammas)
+            or not all(isinstance(g, Integral) and not isinstance(g, bool) for g in gammas)
         ):
             raise ValueError(
                 "a pattern lists, for each block, the number of the gamma of each of its bins, "

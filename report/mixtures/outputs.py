@@ -9,7 +9,7 @@ from ...files.tables.writing import table_text, with_other_columns
 from ...numerics.compositions.cells import as_frame
 from .summary import FitSummary
 
-OUTPUTS = ("memberships.csv", "parameters.csv", "model.json", "report.html")
+OUTPUTS: tuple[str, ...] = ("memberships.csv", "parameters.csv", "model.json", "report.html")
 CORRELATIONS = "correlations.csv"
 
 

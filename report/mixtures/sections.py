@@ -142,7 +142,7 @@ def _comparison(table: pd.DataFrame) -> Section:
             str(classes),
             _number(likelihood, ".2f"),
             _number(held_out, ".4f"),
-            f"{behind:.4f} ± {error:.4f}" if behind > 0 else "",
+            f"{behind:.4f} ± {error:.4f}" if behind > 5e-5 else "",
         ]
         for name, classes, likelihood, held_out, behind, error in table.itertuples()
     ]

@@ -139,8 +139,8 @@ def _fit_notes(model: MixtureEstimator, rows: int) -> list[str]:
     if getattr(model, "penalised_", False):
         notes.append(PENALISED)
     if model.criterion_ in ("bic", "icl") and model.criterion_ in tried:
-        lowest = tried[model.criterion_].idxmin()
-        if lowest != model.n_components_:
+        lowest: Any = tried[model.criterion_].idxmin()
+        if int(lowest) != model.n_components_:
             notes.append(
                 f"K = {lowest} scores slightly better, but only through a class of under "
                 f"{TINY_CLASS} rows; each such class must gain {TINY_CLASS_PRICE}."

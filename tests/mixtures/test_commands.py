@@ -2,6 +2,7 @@
 
 import io
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -120,3 +121,22 @@ def test_real_tables(run, shared, name, table, blocks):
         run("table", file, *table, "--out", "table.csv")
     result = run("fit", file if table is None else "table.csv", "-k", "1:2", "--json")
     assert [len(alpha) for alpha in result["alphas"][0]] == blocks
+
+
+@pytest.mark.parametrize(
+    ("failure", "code"), [(OSError(28, "No space left"), 2), (KeyboardInterrupt(), 130)]
+)
+def test_a_failed_write_leaves_the_whole_earlier_fit(run, soil, monkeypatch, failure, code):
+    Path("out").mkdir()
+    earlier = dict.fromkeys(["memberships.csv", "parameters.csv", "model.json", "report.html"], "0")
+    for name, text in earlier.items():
+        Path("out", name).write_text(text)
+    monkeypatch.setattr("os.fsync", Mock(side_effect=[None, None, None, failure]))
+    run("fit", "soil.csv", "-k", "1", "--out", "out", code=code)
+    assert {path.name: path.read_text() for path in Path("out").iterdir()} == earlier
+
+
+def test_a_lack_of_memory_or_a_bad_folder_is_one_message(run, soil, monkeypatch):
+    assert "soil.csv is a file" in run("fit", "soil.csv", "--out", "soil.csv/out", code=2)
+    monkeypatch.setattr("pandas.read_csv", Mock(side_effect=MemoryError))
+    assert "not enough memory" in run("fit", "soil.csv", code=2)

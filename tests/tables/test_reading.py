@@ -39,6 +39,10 @@ def read(tmp_path):
         "# Exported: today\n" + CLEAN.replace("\n", ",\n"),
         CLEAN.replace("clay\n", "clay\n,%,%\n"),
         CLEAN + "Total,1122.75,177.25\n",
+        CLEAN + "Total (3 sites),1122.75,177.25\n\nAll figures are provisional,,\n",
+        CLEAN + "Source: field notes,,\n* provisional,,\n",
+        CLEAN.replace("clay\n", "clay\n,mm,\n"),
+        "site,sand,clay\nA,70.5 g,29.5\nB,1040 g,60\nC,12.25 g,87.75\n",
     ],
 )
 def test_forms_of_one_table(read, text):
@@ -89,6 +93,54 @@ def test_workbook(tmp_path):
         book.writestr("content.xml", sheet("About", "a,b\n1,2") + sheet("Data", "Title\n" + CLEAN))
     pd.testing.assert_frame_equal(read_table(tmp_path / "book.ods", sheet="data"), EXPECTED)
     assert "sheet 'About' of 2" in read_table(tmp_path / "book.ods").attrs["notes"][0]
+
+
+def workbook(path, sheets):
+    """An .xlsx file with a sheet for each text of lines and commas. #... is an error cell."""
+
+    def cell(text):
+        if text.startswith("#") or text[:1].isdigit():
+            return f'<c t="{"e" if text[0] == "#" else "n"}"><v>{text}</v></c>'
+        return f'<c t="inlineStr"><is><t>{text}</t></is></c>' if text else "<c/>"
+
+    relation = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+
+    def links(kind, targets):
+        link = f'<Relationship Id="{{0}}" Type="{relation}/{kind}" Target="{{0}}.xml"/>'
+        return f"<Relationships>{''.join(map(link.format, targets))}</Relationships>"
+
+    names = "".join(f'<sheet name="{name}" r:id="{name}"/>' for name in sheets)
+    with zipfile.ZipFile(path, "w") as book:
+        book.writestr("_rels/.rels", links("officeDocument", ["xl/workbook"]))
+        book.writestr("xl/workbook.xml", f"<workbook><sheets>{names}</sheets></workbook>")
+        book.writestr("xl/_rels/workbook.xml.rels", links("worksheet", sheets))
+        for name, text in sheets.items():
+            rows = "".join(
+                f"<row>{''.join(map(cell, r.split(',')))}</row>" for r in text.split("\n")
+            )
+            book.writestr(f"xl/{name}.xml", f"<worksheet><sheetData>{rows}</sheetData></worksheet>")
+    return path
+
+
+@pytest.mark.filterwarnings("error")
+def test_error_cells_are_missing_and_never_zero(tmp_path, read):
+    text = "site,a,b\nA,#DIV/0!,#N/A\nB,,2\nC,3,4"
+    book = workbook(tmp_path / "book.xlsx", {"Notes": "About this file\nAsk the lab", "Data": text})
+    for table in (read_table(book, blanks_zero=True), read(text, blanks_zero=True)):
+        np.testing.assert_array_equal(table, [[np.nan, np.nan], [0, 2], [3, 4]])
+        assert "#DIV/0! on line 2 in column 'a'" in table.attrs["notes"][-1]
+
+
+def test_a_row_of_averages_goes_and_a_unit_so_named_stays(read):
+    text = "site,a,b\nA,1,9\nB,2,8\nC,3,7\nD,6,4\nE,8,2\n"
+    assert len(read(text + "Total,20,30\nAverage,4,6")) == len(read(text + "All sites,4,6")) == 5
+    assert len(read(text + "Average,9,1")) == len(read(text + "F,4,6")) == 6
+    assert len(read(text + "F,,")) == 6
+
+
+def test_counts_under_merged_headings_are_separate_blocks(read):
+    table = read(",Votes,,Homes,\nid,yes,no,own,rent\nA,11,25,3,4\nB,40,37,2,9")
+    assert prepare_histograms(table).blocks == {"Votes": ["yes", "no"], "Homes": ["own", "rent"]}
 
 
 @pytest.mark.parametrize(

@@ -70,13 +70,16 @@ def compare(path, patterns):
     kept = np.all(np.hstack(parts) > 0, axis=1)
     X = np.hstack([part[kept] / part[kept].sum(axis=1, keepdims=True) for part in parts])
     X = np.random.default_rng(0).permutation(X)[:900]
+    figures = {"rows": len(X)}
     for name, model in models([part.shape[1] for part in parts]):
         total = sum(model.fit(X[a]).score_samples(X[b]).sum() for a, b in KFold(3).split(X))
-        print(f"{path.stem} ({len(X)} rows), {name}: {total / len(X):.2f}", flush=True)
+        figures[name] = total / len(X)
+    return figures
 
 
 if __name__ == "__main__":
     warnings.filterwarnings("ignore", "the fit had not converged")
     with threadpool_limits(1):
         for table in sys.argv[2:] or TABLES:
-            compare(Path(sys.argv[1], f"{table}.csv"), TABLES[table])
+            for name, value in compare(Path(sys.argv[1], f"{table}.csv"), TABLES[table]).items():
+                print(f"{table}, {name}: {value:.5g}", flush=True)

@@ -1,11 +1,11 @@
-"""Measure bias under rounding and, given the olive oil table, agreement with its regions.
+"""Bias under rounding, agreement between seeds, and agreement with the regions of olive oils.
 
-python benchmarks/mixtures_accuracy.py [olive_oil.csv]
+python benchmarks/mixtures_accuracy.py [rounding_bias] [seeds] [olive_oil --olives olive_oil.csv]
 """
 
-import sys
-
 import numpy as np
+from mixtures import EXAMPLE, simulate
+from mixtures_timing import main
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 from sklearn.mixture import GaussianMixture
@@ -22,17 +22,36 @@ ALPHAS = [
 
 
 def rounding_bias():
+    figures = {}
     for alpha in map(np.array, ALPHAS):
         X = Dirichlet(alpha).sample(100_000, rng=0).round(2)
         errors = Dirichlet.fit(X).alpha / alpha - 1
-        print(
-            f"{len(alpha)} bins, sum {alpha.sum():g}, {np.mean(X == 0):.0%} zeros: "
-            f"worst error {errors[np.abs(errors).argmax()]:+.1%}"
-        )
+        name = f"{len(alpha)} bins, sum {alpha.sum():g}, {np.mean(X == 0):.0%} zeros, worst error"
+        figures[name] = errors[np.abs(errors).argmax()]
+    return figures
 
 
-def olive_oil(path):
-    table = read_table(path)
+def seeds():
+    """How far the fits from 16 seeds fall short of the best of them."""
+    ages, figures = read_table(EXAMPLE), {}
+    cases = {
+        "ages, K=7": (ages, ["y1970_*", "y2020_*"], 7),
+        "ages, K=12": (ages, ["y1970_*", "y2020_*"], 12),
+        "n=200, 100 bins, K=20": (simulate(200, 100, 20, spread=0.3, seed=5), None, 20),
+    }
+    for name, (X, blocks, classes) in cases.items():
+        models = (DirichletMixture(classes, blocks=blocks, random_state=s) for s in range(100, 116))
+        reached = np.array([model.fit(X).log_likelihood_ for model in models])
+        gaps = reached.max() - reached
+        figures |= {f"{name}, best": reached.max(), f"{name}, seeds at it": np.sum(gaps < 0.1)}
+        figures |= {f"{name}, mean gap": gaps.mean(), f"{name}, worst gap": gaps.max()}
+    return figures
+
+
+def olive_oil(olives):
+    if not olives:
+        return {}
+    table, figures = read_table(olives), {}
     X = table.select_dtypes("number").to_numpy()
     shares = X / X.sum(axis=1, keepdims=True)
     logs = np.log(np.where(shares > 0, shares, 0.65 * 5e-5))
@@ -53,10 +72,9 @@ def olive_oil(path):
             scores = [
                 adjusted_rand_score(table[label], make(s).fit_predict(data)) for s in range(5)
             ]
-            print(f"{label} (K={k}), {name}: adjusted Rand index {np.mean(scores):.2f}")
+            figures[f"{label} (K={k}), {name}, adjusted Rand index"] = np.mean(scores)
+    return figures
 
 
 if __name__ == "__main__":
-    rounding_bias()
-    if len(sys.argv) > 1:
-        olive_oil(sys.argv[1])
+    main(__doc__, (rounding_bias, seeds, olive_oil), olives=None)

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from . import check, fit, hdp, predict, study, table
+from . import check, fit, hdp, predict, rate, study, table
 from .conventions import ExitCode
 
 app = typer.Typer(
@@ -17,6 +17,7 @@ app = typer.Typer(
 )
 # A statement may start with a minus sign, which is not an option.
 app.command(context_settings={"ignore_unknown_options": True})(check.check)
+app.command()(rate.rate)
 app.command()(table.table)
 app.command()(fit.fit)
 app.command()(hdp.hdp)

@@ -6,11 +6,7 @@ from typing import Annotated
 import typer
 
 from ..verify.budget import DEFAULT_BUDGET
-from .conventions import JsonOption, SeedOption
-
-
-def _repeatable(name: str, metavar: str, help: str) -> typer.models.OptionInfo:
-    return typer.Option(name, metavar=metavar, help=f"{help} Repeatable.", show_default=False)
+from .conventions import JsonOption, SeedOption, repeatable
 
 
 def check(
@@ -23,20 +19,18 @@ def check(
         ),
     ] = None,
     where: Annotated[
-        list[str] | None, _repeatable("--where", "COND", "A condition, as 'x > 0'.")
+        list[str] | None, repeatable("--where", "COND", "A condition, as 'x > 0'.")
     ] = None,
     integers: Annotated[
-        list[str] | None, _repeatable("--integer", "NAME", "An integer symbol.")
+        list[str] | None, repeatable("--integer", "NAME", "An integer symbol.")
     ] = None,
     limit: Annotated[
         str | None, typer.Option(metavar="SPEC", help="As 'n -> oo' or 'eps -> 0+'.")
     ] = None,
-    let: Annotated[list[str] | None, _repeatable("--let", "NAME=EXPR", "A definition.")] = None,
-    vectors: Annotated[
-        list[str] | None, _repeatable("--vector", "NAME=LENGTH", "A vector.")
-    ] = None,
+    let: Annotated[list[str] | None, repeatable("--let", "NAME=EXPR", "A definition.")] = None,
+    vectors: Annotated[list[str] | None, repeatable("--vector", "NAME=LENGTH", "A vector.")] = None,
     exists: Annotated[
-        list[str] | None, _repeatable("--exists", "NAME", "A constant to find.")
+        list[str] | None, repeatable("--exists", "NAME", "A constant to find.")
     ] = None,
     budget: Annotated[
         float, typer.Option(metavar="SECONDS", help="Time for each claim.")
@@ -45,7 +39,7 @@ def check(
         bool, typer.Option("--list", help="List the claims; check nothing.")
     ] = False,
     at: Annotated[
-        list[str] | None, _repeatable("--at", "x=1/3", "Evaluate both sides here.")
+        list[str] | None, repeatable("--at", "x=1/3", "Evaluate both sides here.")
     ] = None,
     best: Annotated[
         str | None, typer.Option(metavar="NAME", help="Enclose the best value of this constant.")

@@ -20,5 +20,9 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print only JSON on sta
 SeedOption = Annotated[int, typer.Option(min=0, help="Seed of the random numbers.")]
 
 
+def repeatable(name: str, metavar: str, help: str) -> typer.models.OptionInfo:
+    return typer.Option(name, metavar=metavar, help=f"{help} Repeatable.", show_default=False)
+
+
 def print_json(value: object) -> None:
     print(json.dumps(value, indent=2, allow_nan=False))

@@ -1,3 +1,4 @@
+from .claims.graph import plot_proof_graph as plot_proof_graph
 from .claims.latex import claims_latex as claims_latex
 from .claims.page import claims_page as claims_page
 from .claims.terminal import print_details as print_details
@@ -15,6 +16,7 @@ from .mixtures.plots import plot_criterion as plot_criterion
 from .mixtures.plots import plot_ternary as plot_ternary
 from .mixtures.summary import summarise_fit as summarise_fit
 from .mixtures.text import print_fit as print_fit
+from .rates import print_rate as print_rate
 from .studies.html import study_page as study_page
 from .studies.outputs import write_study as write_study
 from .studies.plots import plot_study as plot_study

@@ -3,6 +3,7 @@ from .catalogue import catalogue_claims as catalogue_claims
 from .claim import Claim as Claim
 from .claim import Step as Step
 from .claim_files import load_claims as load_claims
+from .clusters import mean_clusters as mean_clusters
 from .densities.copula import copula_joint_density as copula_joint_density
 from .densities.gammas import block_jacobian as block_jacobian
 from .densities.gammas import dirichlet_density as dirichlet_density

@@ -55,6 +55,10 @@ class Claim:
     lemmas: Sequence[Any] = ()
     """Claims that a derivation may use once they have been checked."""
     steps: Sequence[Any] = ()
+    needs: Sequence[Any] = ()
+    """Claims that the proof of a cited result relies on; it is trusted only if they hold."""
+    unknowns: Sequence[Any] = ()
+    """Functions and constants of one fixed problem, of which only cited results say anything."""
     id: str = ""
     expect: str = "proved"
     source: str = ""
@@ -70,11 +74,13 @@ class Claim:
         for name, quantity in self.quantities.items():
             if is_built_in(name) or not isinstance(quantity, Mean):
                 raise ClaimError(f"quantities: {name} must be a new name for a Mean or Probability")
+        for name in self.unknown_functions & self.quantities.keys():
+            raise ClaimError(f"{name} is in both `unknowns` and `quantities`")
         self._check_relations()
         self._store("id", self.id or self.statement)
-        for name in ("uses", "lemmas"):
-            self._store(name, tuple(_as(Claim, item) for item in _listed(getattr(self, name))))
-        self._store("steps", tuple(_as(Step, step) for step in _listed(self.steps)))
+        for name in ("uses", "lemmas", "needs"):
+            self._store(name, tuple(_as(Claim, item) for item in listed(getattr(self, name))))
+        self._store("steps", tuple(_as(Step, step) for step in listed(self.steps)))
         self._check_derivation()
 
     @cached_property
@@ -140,6 +146,37 @@ class Claim:
         names = QUANTITIES.keys() | self.quantities.keys()
         return any(node.name in names for node in self.calls())
 
+    @cached_property
+    def unknown_functions(self) -> frozenset[str]:
+        """An unknown such as beta may be a constant, but it does not hide the built-in function."""
+        return frozenset(name for name in self.unknowns if not is_built_in(name))
+
+    @property
+    def own_functions(self) -> frozenset[str]:
+        """The names that only this claim may call: its samplers and its unknowns."""
+        return frozenset((*self.quantities, *self.unknown_functions))
+
+    @property
+    def calls_unknown(self) -> bool:
+        return any(node.name in self.unknown_functions for node in self.calls())
+
+    @cached_property
+    def known_conditions(self) -> tuple[Relation, ...]:
+        """The conditions that call no unknown function, so that a point can be tested on them."""
+        return tuple(
+            relation
+            for relation in self.conditions
+            if not any(
+                n.kind == "call" and n.name in self.unknown_functions for n in relation.walk()
+            )
+        )
+
+    @property
+    def prerequisites(self) -> tuple["Claim", ...]:
+        """The claims whose verdicts this one's depends on."""
+        cited = (need for result in (self, *self.uses) for need in result.needs)
+        return tuple(dict.fromkeys((*self.lemmas, *cited)))
+
     def calls(self) -> Iterator[Node]:
         for relation in self.relations + self.conditions:
             yield from (node for node in relation.walk() if node.kind == "call")
@@ -148,8 +185,8 @@ class Claim:
         """Parse a relation with this claim's definitions and vectors."""
         relations = parse_relations(text, self.macros)
         for relation in relations:
-            check_names(relation.left, self.vectors, self.quantities)
-            check_names(relation.right, self.vectors, self.quantities)
+            check_names(relation.left, self.vectors, self.own_functions)
+            check_names(relation.right, self.vectors, self.own_functions)
         return relations
 
     def sides(self, **values: Any) -> tuple["sympy.Expr", ...]:
@@ -193,11 +230,11 @@ class Claim:
             if not isinstance(table, Mapping):
                 raise ClaimError(f'{name} must be a table such as {{y = "..."}}')
             self._store(name, {_plain_name(name, k): text_of(v) for k, v in table.items()})
-        where = [text_of(condition) for condition in _listed(self.where)]
+        where = [text_of(condition) for condition in listed(self.where)]
         self._store("where", (*where, *implied_conditions))
-        self._store("integers", (*_listed(self.integers), *implied_integers))
-        for name in ("integers", "exists"):
-            self._store(name, tuple(_plain_name(name, s) for s in _listed(getattr(self, name))))
+        self._store("integers", (*listed(self.integers), *implied_integers))
+        for name in ("integers", "exists", "unknowns"):
+            self._store(name, tuple(_plain_name(name, s) for s in listed(getattr(self, name))))
 
     def _check_relations(self) -> None:
         for relation in self.conditions + (() if self.approach else self.relations):
@@ -267,7 +304,7 @@ def build(kind: type, table: Mapping[str, Any]) -> Any:
     return kind(**table)
 
 
-def _listed(value: Any) -> Iterable[Any]:
+def listed(value: Any) -> Iterable[Any]:
     return value if isinstance(value, list | tuple | set | frozenset) else [value]
 
 

@@ -1,11 +1,11 @@
-"""Claim files: TOML with `[[claim]]` tables, and optional shared `[let]` and `[[result]]`."""
+"""Claim files: TOML with `[[claim]]` tables, which may share `unknowns`, `[let]`, `[[result]]`."""
 
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from .claim import Claim, build
+from .claim import Claim, build, listed
 from .errors import ClaimError
 
 FORMAT_VERSION = 1
@@ -32,7 +32,6 @@ def load_claims(path: str | Path) -> list[Claim]:
 def read_entries(path: str | Path) -> list[Claim | BadClaim]:
     """The claims of a file, with each bad one in its place so that the others survive."""
     document = _read_document(Path(path))
-    shared = document.get("let", {})
     results = {table.get("id"): table for table in document.get("result", [])}
     entries: dict[str, Claim | BadClaim] = {}
     for number, table in enumerate(document["claim"], start=1):
@@ -40,7 +39,7 @@ def read_entries(path: str | Path) -> list[Claim | BadClaim]:
         if name in entries:
             raise ClaimError(f"{path}: two claims have the id {name!r}")
         try:
-            entries[name] = _claim({**table, "id": name}, shared, results, entries)
+            entries[name] = _claim({**table, "id": name}, document, results, entries)
         except ClaimError as error:
             entries[name] = BadClaim(name, f"{path}, claim {name}: {error}")
     return list(entries.values())
@@ -55,7 +54,7 @@ def _read_document(path: Path) -> dict[str, Any]:
         raise ClaimError(f"{path} is not valid TOML in UTF-8: {error}") from None
     if document.get("format", FORMAT_VERSION) != FORMAT_VERSION:
         raise ClaimError(f"{path} has format {document['format']!r}; upgrade stickbreak to read it")
-    for key in document.keys() - {"format", "let", "result", "claim"}:
+    for key in document.keys() - {"format", "unknowns", "let", "result", "claim"}:
         raise ClaimError(f"{path}: unknown key {key!r}; start each claim with [[claim]]")
     for key in ("claim", "result"):
         tables = document.get(key, [])
@@ -70,30 +69,36 @@ def _read_document(path: Path) -> dict[str, Any]:
 
 def _claim(
     table: dict[str, Any],
-    shared: Any,
+    document: Mapping[str, Any],
     results: Mapping[str, dict[str, Any]],
     earlier: Mapping[str, Claim | BadClaim],
 ) -> Claim:
-    def with_shared(entry: dict[str, Any]) -> dict[str, Any]:
-        own = entry.get("let", {})
+    def completed(entry: dict[str, Any], keys: tuple[str, ...]) -> dict[str, Any]:
+        shared, own = document.get("let", {}), entry.get("let", {})
         if not isinstance(own, dict) or not isinstance(shared, dict):
             raise ClaimError('let must be a table such as {y = "..."}')
         if "quantities" in entry:
             raise ClaimError("quantities are samplers, which only Python can supply")
-        return {**entry, "let": shared | own}
+        unknowns = [*listed(document.get("unknowns", [])), *listed(entry.get("unknowns", []))]
+        links = {key: [resolve(key, item) for item in listed(entry.get(key, []))] for key in keys}
+        return {**entry, "let": shared | own, "unknowns": unknowns, **links}
 
     def resolve(key: str, item: Any) -> Any:
+        if isinstance(item, dict):
+            return completed(item, ("needs",))
         if not isinstance(item, str):
-            return with_shared(item) if isinstance(item, dict) else item
-        if key == "uses" and item in results:
-            return with_shared(results[item])
-        if key == "lemmas" and isinstance(earlier.get(item), Claim):
-            return earlier[item]
-        kind = "a [[result]]" if key == "uses" else "a valid earlier [[claim]]"
-        raise ClaimError(f"{key}: {item!r} is not the id of {kind}")
+            return item
+        if key == "uses":
+            if item not in results:
+                raise ClaimError(f"uses: {item!r} is not the id of a [[result]]")
+            return completed(results[item], ("needs",))
+        from .catalogue import find_in_catalogue
 
-    resolved = with_shared(table)
-    for key in ("uses", "lemmas"):
-        items = table.get(key, [])
-        resolved[key] = [resolve(key, i) for i in (items if isinstance(items, list) else [items])]
-    return build(Claim, resolved)
+        found = earlier[item] if item in earlier else find_in_catalogue(item)
+        if not isinstance(found, Claim):
+            raise ClaimError(
+                f"{key}: {item!r} is not the id of a valid earlier [[claim]], or in the catalogue"
+            )
+        return found
+
+    return build(Claim, completed(table, ("uses", "lemmas", "needs")))

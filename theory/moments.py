@@ -10,7 +10,7 @@ from typing import Any
 
 from flint import fmpq, fmpq_poly
 
-FORMULAS = ("py_moment", "py_coefficient", "stirling")
+FORMULAS = ("py_moment", "py_coefficient", "stirling", "hdp_clusters")
 MAX_TOTAL_EXPONENT = 3_000
 MAX_SYMBOLIC_EXPONENT = 60
 
@@ -75,7 +75,11 @@ def pitman_yor_moment(
 
 
 def apply_formula(name: str, args: Sequence[Any]) -> Any:
-    """py_moment, py_coefficient or stirling, given its integer arguments as `int`."""
+    """One of `FORMULAS`, given its integer arguments as `int`."""
+    if name == "hdp_clusters":
+        from .clusters import exact_mean_clusters
+
+        return exact_mean_clusters(*args)
     if name == "py_moment":
         return pitman_yor_moment(*args)
     row = stirling_row(*args[:-1]) if name == "stirling" else table_weights(*args[:-1])

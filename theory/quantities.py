@@ -33,6 +33,30 @@ def _beta_mass(low: str, high: str) -> str:
     return f"betainc(a[1], a[2], max(min({high}, 1), {start})) - betainc(a[1], a[2], {start})"
 
 
+def _wishart_box_2d() -> str:
+    """With f = l^((nu-3)/2) e^(-l/2) and w = l f, the density is a multiple of w'(l_1) f(l_2) -
+    w'(l_2) f(l_1). Its integral over the box counts any part with l_1 > l_2 negatively."""
+
+    def f(low: str, high: str) -> str:
+        mass = f"gammainc((nu - 1)/2, {high}/2) - gammainc((nu - 1)/2, {low}/2)"
+        return f"2^((nu - 1)/2)*gamma((nu - 1)/2)*({mass})"
+
+    def w(point: str) -> str:
+        return f"{point}^((nu - 1)/2)*exp(-{point}/2)"
+
+    low_1, low_2 = "s[1]", "max(s[1], s[2])"
+    high_2 = "max(s[1], s[2]*(1 + t))"
+    high_1 = f"min(s[1]*(1 + t), {high_2})"
+    corner = f"max({low_2}, {high_1})"
+    return (
+        f"(({w(high_1)} - {w(low_1)})*{f(low_2, high_2)}"
+        f" - ({w(high_2)} - {w(low_2)})*{f(low_1, high_1)}"
+        f" - ({w(low_2)} + {w(corner)})*{f(low_2, corner)})/(2*gamma(nu - 1))"
+        f" + gammainc(nu - 1, {corner}) - gammainc(nu - 1, {low_2})"
+    )
+
+
+_WISHART = ("d >= 1", "nu > d - 1", "s > 0")
 _PARTITION = ("size_n == size_F", "n[i] >= 0", "F[i] >= 0", "sum(F[i], i, 1, size_F) <= 1")
 _CENTRE = ("a[i] > 0", "u[i] >= 0", "sum(u[i], i, 1, size_u) == 1")
 
@@ -116,6 +140,45 @@ QUANTITIES = {
             ("theta > 0", "N >= 1", "0 < r < 1"),
             "gammainc(N, theta*log(1/r))",
             whole=("N",),
+        ),
+        # The mean number of clusters in n draws from PY(alpha, theta).
+        Quantity(
+            "py_clusters",
+            ("alpha", "theta", "n"),
+            (),
+            ("0 <= alpha < 1", "theta > -alpha", "n >= 1"),
+            "sum(rf(theta + alpha, j)/rf(theta + 1, j), j, 0, n - 1)",
+            whole=("n",),
+        ),
+        # The same for groups of sizes n from DP(theta, P), where P ~ PY(alpha, strength).
+        Quantity(
+            "hdp_clusters",
+            ("theta", "alpha", "strength", "n"),
+            ("n",),
+            ("theta > 0", "0 <= alpha < 1", "strength > -alpha", "n[i] >= 1"),
+            whole=("n",),
+        ),
+        # P(max |Z_i| <= z) for d independent standard normals.
+        Quantity(
+            "normal_box", ("d", "z"), (), ("d >= 1", "z > 0"), "erf(z/sqrt(2))^d", whole=("d",)
+        ),
+        # P_0(log likelihood ratio < level) for normal shifts whose squares total v.
+        Quantity(
+            "normal_ratio_below", ("v", "level"), (), ("v > 0",), "Phi((level + v/2)/sqrt(v))"
+        ),
+        # For eigenvalues l_1 <= ... <= l_d of Wishart(nu, I): P(l_d >= s), and P(l_1 <= s).
+        Quantity("wishart_above", ("nu", "d", "s"), (), _WISHART, whole=("d",)),
+        Quantity("wishart_below", ("nu", "d", "s"), (), _WISHART, whole=("d",)),
+        # P(s_j < l_j < s_j (1 + t) for every j).
+        Quantity(
+            "wishart_box",
+            ("nu", "s", "t"),
+            ("s",),
+            ("nu > size_s - 1", "s[i] > 0", "t > 0"),
+            closed_forms={
+                (1,): "gammainc(nu/2, s[1]*(1 + t)/2) - gammainc(nu/2, s[1]/2)",
+                (2,): _wishart_box_2d(),
+            },
         ),
     )
 }

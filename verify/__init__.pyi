@@ -3,6 +3,10 @@ from .checking import best_constant as best_constant
 from .checking import check as check
 from .checking import check_each as check_each
 from .checking import evaluate as evaluate
+from .graphs import proof_graph as proof_graph
+from .rates.gaussian_mixtures import mixture_rate as mixture_rate
+from .rates.rate import Rate as Rate
+from .rates.solver import solve_rate as solve_rate
 from .result import InconsistencyError as InconsistencyError
 from .result import Result as Result
 from .studies.loading import load_study as load_study

@@ -4,6 +4,7 @@ import importlib
 import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import count
 from typing import Any
@@ -16,7 +17,7 @@ from .constants import BestConstant, find_best_constant
 from .decision import cross_checked, decide
 from .evaluation import Evaluation, evaluate_at
 from .landscape import Landscape, landscape
-from .result import InconsistencyError, Result, Undecided, point_text
+from .result import Evidence, InconsistencyError, Result, Undecided, point_text
 from .workers import Finished, run_jobs
 
 # The time that a worker has to wind up after its deadline, before it is killed.
@@ -28,9 +29,11 @@ class Inconsistent(BadClaim):
     """A claim on which a formula and its sampler disagree."""
 
 
-def _job(claim: Claim, budget: float, seed: int) -> Iterator[dict[str, Any]]:
+def _job(
+    claim: Claim, budget: float, seed: int, known: Mapping[Claim, Evidence]
+) -> Iterator[dict[str, Any]]:
     start, deadline = time.monotonic(), Deadline(budget)
-    evidence, tightness = decide(claim, deadline, seed)
+    evidence, tightness = decide(claim, deadline, seed, known)
     answer = {"evidence": evidence, "tightness": tightness}
     yield answer | {"seconds": time.monotonic() - start}
     if trials := cross_checked(claim, evidence, deadline, seed):
@@ -75,13 +78,33 @@ def check_each(
     seed: int = 0,
     workers: int | None = None,
 ) -> Iterator[tuple[int, Result | BadClaim]]:
-    """Check claims in parallel, yielding each one's position and result as soon as it is known."""
+    """Check claims in parallel, yielding each one's position and result as soon as it is known.
+
+    A claim's prerequisites are checked before it, each once and with a budget of its own.
+    """
     _require_budget(budget)
     claims = list(claims)
+    asked, places = len(claims), {claim: position for position, claim in enumerate(claims)}
+    for claim in claims:  # The list grows, so this reaches prerequisites at every depth.
+        for other in (other for other in claim.prerequisites if other not in places):
+            places[other] = len(claims)
+            claims.append(other)
     _load_libraries(claims)
-    jobs = [partial(_job, claim, budget, seed) for claim in claims]
-    for finished in run_jobs(jobs, budget + _GRACE, workers):
-        yield finished.position, _result(claims[finished.position], finished)
+    known: dict[Claim, Evidence] = {}
+    results: dict[Claim, Result] = {}
+    jobs = [partial(_job, claim, budget, seed, known) for claim in claims]
+    after = [[places[other] for other in claim.prerequisites] for claim in claims]
+    for finished in run_jobs(jobs, budget + _GRACE, workers, after):
+        claim = claims[finished.position]
+        outcome = _result(claim, finished)
+        if isinstance(outcome, Result):
+            below = [results[other] for other in claim.prerequisites if other in results]
+            outcome = results[claim] = replace(outcome, rests_on=below)
+            known[claim] = outcome.evidence
+        elif isinstance(outcome, Inconsistent):
+            known[claim] = Undecided(outcome.message)
+        if finished.position < asked:
+            yield finished.position, outcome
 
 
 def check(claim: Claim | str, *, budget: float = DEFAULT_BUDGET, seed: int = 0) -> Result:
@@ -120,10 +143,10 @@ def summary(result: Result) -> str:
     return f"{result.claim.statement} is {result.verdict}{place}: {result.method}"
 
 
-def within_budget(compute: Callable[[Deadline], Any], budget: float) -> Any:
-    """The value of `compute`, from a process that is killed if it overruns."""
+def last_answer(answers: Callable[[Deadline], Iterator[Any]], budget: float) -> Any:
+    """The last of ever better answers, from a process that is killed if it overruns."""
     _require_budget(budget)
-    (finished,) = run_jobs([partial(_single, compute, budget)], budget + _GRACE)
+    (finished,) = run_jobs([partial(_by_deadline, answers, budget)], budget + _GRACE)
     if finished.problem:
         raise finished.problem
     if finished.answer is None:
@@ -131,8 +154,16 @@ def within_budget(compute: Callable[[Deadline], Any], budget: float) -> Any:
     return finished.answer
 
 
-def _single(compute: Callable[[Deadline], Any], budget: float) -> Iterator[Any]:
-    yield compute(Deadline(budget))
+def within_budget(compute: Callable[[Deadline], Any], budget: float) -> Any:
+    return last_answer(partial(_single, compute), budget)
+
+
+def _by_deadline(answers: Callable[[Deadline], Iterator[Any]], budget: float) -> Iterator[Any]:
+    return answers(Deadline(budget))
+
+
+def _single(compute: Callable[[Deadline], Any], deadline: Deadline) -> Iterator[Any]:
+    yield compute(deadline)
 
 
 def best_constant(
@@ -162,7 +193,10 @@ def evaluate(
 
 def landscapes(results: Sequence[Result], *, budget: float = 5.0) -> list[Landscape | None]:
     """The values to plot for each result, where they can be had within the budget."""
-    jobs = [partial(_single, partial(landscape, result), budget) for result in results]
+    jobs = [
+        partial(_by_deadline, partial(_single, partial(landscape, result)), budget)
+        for result in results
+    ]
     return [
         finished.answer for finished in sorted(run_jobs(jobs, budget), key=lambda f: f.position)
     ]

@@ -113,8 +113,11 @@ def _with_values(claim: Claim, values: dict[str, str]) -> Claim:
 
 
 def find_best_constant(claim: Claim, name: str, deadline: Deadline, seed: int) -> BestConstant:
-    if name not in claim.symbols or claim.limit or claim.vectors or name in claim.whole_names:
-        raise ClaimError(f"{name} must be a real symbol of a claim without a limit or vectors")
+    is_plain = not (claim.limit or claim.vectors or claim.calls_unknown)
+    if name not in claim.symbols or name in claim.whole_names or not is_plain:
+        raise ClaimError(
+            f"{name} must be a real symbol of a claim without a limit, vectors or unknowns"
+        )
     problem = Problem(replace(claim, exists=()))
     constant = next(variable for variable in problem.variables if variable.name == name)
     if any(constant in fact.term.free and len(fact.term.free) > 1 for fact in problem.conditions):

@@ -50,6 +50,8 @@ class Landscape:
 
 
 def landscape(result: Result, deadline: Deadline) -> Landscape | None:
+    if result.claim.calls_unknown:
+        return None
     cases = list(islice(Cases(result.claim, Prover(deadline)), 4))
     witness = result.witness or {}
     usable = [p for p in cases if p.comparisons and not p.opaque_calls and p.variables]

@@ -61,7 +61,7 @@ class Problem:
         return number(self.fixed[name])
 
     def translator(self) -> Translator:
-        translator = Translator(self.values, self.claim.quantities)
+        translator = Translator(self.values, self.claim.own_functions)
         translator.keep_quantities = self.keep_quantities
         return translator
 
@@ -69,7 +69,8 @@ class Problem:
     def conditions(self) -> list[Fact]:
         translator = self.translator()
         try:
-            facts = [c.fact(r) for r in self.claim.conditions for c, _, _ in translator.each(r)]
+            known = self.claim.known_conditions
+            facts = [c.fact(r) for r in known for c, _, _ in translator.each(r)]
         except Undefined:
             raise ClaimError(
                 "the domain is empty: one of its conditions is never defined"
@@ -106,7 +107,7 @@ class Problem:
     @cached_property
     def opaque_calls(self) -> list[Term]:
         """Quantities that no formula has replaced."""
-        names = QUANTITIES.keys() | self.claim.quantities.keys()
+        names = QUANTITIES.keys() | self.claim.own_functions
         sides = (side for c in self.comparisons for side in (c.left, c.right))
         parts = {part for side in sides for part in subterms(side, True)}
         return in_order(part for part in parts if part.kind is CALL and part.name in names)

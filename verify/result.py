@@ -144,6 +144,8 @@ class Result:
     trials: Sequence[Trial] = ()
     """The cross-check of formulas against samplers, for a claim that mentions a random quantity."""
     tightness: Tightness | None = None
+    rests_on: Sequence["Result"] = ()
+    """The results of its lemmas, and of what its cited results need."""
 
     @property
     def id(self) -> str:
@@ -186,6 +188,7 @@ class Result:
             "finding": self.claim.finding or None,
             "source": self.claim.source or None,
             "tightness": self.tightness and asdict(self.tightness),
+            "rests_on": {result.id: result.verdict for result in self.rests_on},
             "cross_check": [asdict(trial) for trial in self.trials],
         }
         return plain_json(record | asdict(self.evidence))

@@ -8,7 +8,8 @@ import sys
 import time
 import traceback
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import islice
 from multiprocessing.connection import Connection, wait
 from typing import Any, NamedTuple
 
@@ -36,7 +37,7 @@ def _work(job: Job, pipe: Connection) -> None:
     try:
         for answer in job():
             pipe.send(answer)
-    except (ValueError, InconsistencyError) as error:
+    except (ValueError, TimeoutError, InconsistencyError) as error:
         pipe.send(error)
     except Exception:
         pipe.send(RuntimeError(traceback.format_exc()))
@@ -73,15 +74,21 @@ class _Running:
         return None
 
 
-def run_jobs(jobs: Sequence[Job], seconds: float, workers: int | None = None) -> Iterator[Finished]:
-    """Each job as it ends, or is killed after `seconds`."""
+def run_jobs(
+    jobs: Sequence[Job],
+    seconds: float,
+    workers: int | None = None,
+    after: Sequence[Collection[int]] = (),
+) -> Iterator[Finished]:
+    """Each job as it ends, or is killed after `seconds`. Job i waits for the jobs in `after[i]`."""
     if workers is None:
         workers = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
-    waiting, running = list(enumerate(jobs))[::-1], []
+    waiting, running, ended = dict(enumerate(jobs)), [], set()
     try:
         while waiting or running:
-            while waiting and len(running) < max(1, workers or 1):
-                running.append(_Running(*waiting.pop()))
+            free = (i for i in waiting if not after or ended.issuperset(after[i]))
+            for position in list(islice(free, max(1, workers or 1) - len(running))):
+                running.append(_Running(position, waiting.pop(position)))
             timeout = min(job.start for job in running) + seconds - time.monotonic()
             ready = wait([job.pipe for job in running], min(max(0, timeout), 3_600))
             for job in list(running):
@@ -91,6 +98,7 @@ def run_jobs(jobs: Sequence[Job], seconds: float, workers: int | None = None) ->
                     finished = job.stop() if time.monotonic() > job.start + seconds else None
                 if finished:
                     running.remove(job)
+                    ended.add(job.position)
                     yield finished
     finally:
         for job in running:

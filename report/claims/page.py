@@ -6,8 +6,10 @@ from latex2mathml.converter import convert
 from markupsafe import Markup, escape
 
 from ...verify.checking import landscapes
+from ...verify.graphs import all_below, proof_graph
 from ...verify.result import Result
 from ..page import figure_uri, render_page
+from .graph import plot_proof_graph
 from .latex import formula_latex, with_formulas
 from .plots import plot_landscape
 from .wording import FINDINGS, MEANINGS, brief, evidence_rows, proof_lines, setting_rows
@@ -19,8 +21,21 @@ def _typeset(text: str) -> Markup:
     return Markup(with_formulas(text, escape, convert))
 
 
+def _graph(result: Result, beside: Sequence[Result]) -> dict[str, object]:
+    graph = proof_graph(result, beside)
+    nodes = list({node.claim: node for _, node in graph.walk()}.values())
+    return {
+        "image": figure_uri(plot_proof_graph(graph)),
+        "closes": result.verdict in ("proved", "derived"),
+        "checked": sum(node.verdict in ("proved", "derived") for node in nodes),
+        "failing": [node.printed for node in nodes if node.printed],
+        "trusted": [node.claim for node in nodes if node.verdict == "cited"],
+    }
+
+
 def claims_page(results: Sequence[Result]) -> str:
     """Typeset statements, their evidence and a plot of each, readable offline."""
+    used = all_below([part for result in results for part in result.rests_on])
     entries = [
         {
             "result": result,
@@ -42,6 +57,9 @@ def claims_page(results: Sequence[Result]) -> str:
                 for line in proof_lines(result)[:_MAX_PROOF_LINES]
             ],
             "lines_left_out": max(0, len(proof_lines(result)) - _MAX_PROOF_LINES),
+            "graph": _graph(result, results)
+            if result.rests_on and result.claim not in used
+            else None,
             "plot": landscape and figure_uri(plot_landscape(landscape)),
         }
         for result, landscape in zip(results, landscapes(results), strict=True)

@@ -34,7 +34,7 @@ def _text(text: str, style: str = "") -> Text:
     return Text(printable(text).replace("`", ""), style)
 
 
-def _rows(rows: Iterable[tuple[str, str]]) -> Padding:
+def labelled_rows(rows: Iterable[tuple[str, str]]) -> Padding:
     table = Table.grid(padding=(0, 2))
     table.add_column(style="dim", no_wrap=True, min_width=10)
     table.add_column(overflow="fold")
@@ -67,7 +67,7 @@ def print_details(
     console.print(title)
     rows = [("source", claim.source)] if claim.source else []
     rows += [("statement", claim.statement)] if claim.statement != claim.id else []
-    console.print(_rows([*rows, *setting_rows(claim), *evidence_rows(result), *extra]))
+    console.print(labelled_rows([*rows, *setting_rows(claim), *evidence_rows(result), *extra]))
     lines = proof_lines(result)
     shown = lines if all_steps else lines[:_SHORT_PROOF]
     if shown:
@@ -142,7 +142,7 @@ def print_evaluation(claim: Claim, evaluation: Evaluation, console: Console) -> 
     rows += [("simulation", estimate_text(estimate)) for estimate in evaluation.estimates]
     if not claim.limit:
         rows.append(("holds", {True: "yes", False: "no", None: "not certain"}[evaluation.holds]))
-    console.print(_rows(rows))
+    console.print(labelled_rows(rows))
 
 
 def print_best_constant(claim: Claim, best: BestConstant, console: Console) -> None:
@@ -157,4 +157,4 @@ def print_best_constant(claim: Claim, best: BestConstant, console: Console) -> N
         )
         for label, value in (("proved at", best.holds_at), ("refuted at", best.fails_at))
     ]
-    console.print(_rows([*rows, ("estimate", f"{best.estimate:.12g}")]))
+    console.print(labelled_rows([*rows, ("estimate", f"{best.estimate:.12g}")]))

@@ -80,6 +80,9 @@ def setting_rows(claim: Claim) -> Iterator[tuple[str, str]]:
     for label, names in (("integers", claim.integers), ("for some", claim.exists)):
         if names:
             yield label, ", ".join(f"`{name}`" for name in names)
+    if claim.calls_unknown:
+        mentioned = {node.name for node in claim.calls()} | {*claim.symbols}
+        yield "unknowns", ", ".join(f"`{name}`" for name in claim.unknowns if name in mentioned)
     if claim.limit:
         yield "as", claim.limit
 
@@ -95,6 +98,8 @@ def evidence_rows(result: Result) -> Iterator[tuple[str, str]]:
             yield "miss", "none: the sides are equal" if evidence.miss == "0" else evidence.miss
     if isinstance(evidence, Supported) and evidence.proved_cases:
         yield "cases", "; ".join(map(point_text, evidence.proved_cases[:40]))
+    if result.rests_on:
+        yield "rests on", ", ".join(f"{part.id} ({part.verdict})" for part in result.rests_on)
     if isinstance(evidence, Derived | Cited):
         for citation in evidence.cited:
             yield "cites", f"`{citation.statement}` ({citation.source})"

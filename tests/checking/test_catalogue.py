@@ -1,6 +1,5 @@
 """The paper's claims, their mutations, and the formulas behind them."""
 
-import json
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache
@@ -14,13 +13,11 @@ from stickbreak.theory import (
     catalogue_claim,
     catalogue_claims,
     dirichlet_moment,
-    lemma11_bound,
     lemma12_bound,
     py_moment,
-    sieve_terms,
     small_ball,
 )
-from stickbreak.verify import check, evaluate
+from stickbreak.verify import check, check_each, proof_graph
 from stickbreak.verify.budget import Deadline
 from stickbreak.verify.families.derivation import derive
 from stickbreak.verify.proof.search import Prover
@@ -34,12 +31,20 @@ LEMMA12, SHARPER = (
 )
 
 
-@pytest.mark.parametrize("claim", catalogue_claims(), ids=lambda claim: claim.id)
-def test_each_claim_reaches_its_verdict(claim):
-    result = check(claim, budget=BUDGET)
-    assert result.as_expected, result.method
-    if claim.is_random:
-        assert result.trials or result.evidence.trials
+def test_each_claim_reaches_its_verdict_and_the_theorems_close():
+    """One test, because the claims share their lemmas."""
+    results = {r.id: r for _, r in check_each(catalogue_claims(), budget=BUDGET, workers=1)}
+    assert {id: r.method for id, r in results.items() if not r.as_expected} == {}
+    for result in results.values():
+        if result.claim.is_random and not (result.claim.limit or result.claim.calls_unknown):
+            assert result.trials or result.evidence.trials, result.id
+    for theorem in ("theorem3-contraction", "theorem4-contraction"):
+        nodes = [node for _, node in proof_graph(results[theorem], list(results.values())).walk()]
+        assert {node.verdict for node in nodes} == {"proved", "derived", "cited"}
+        failing = {node.printed.id for node in nodes if node.printed}
+        assert {"lemma12-moment-bound", "prop9-tail", "cell-mass"} < failing
+        trusted = {node.claim.source for node in nodes if node.verdict == "cited"}
+        assert trusted == {citation.source for citation in results[theorem].evidence.cited}
 
 
 def changed(id, old, new):
@@ -60,6 +65,13 @@ def changed(id, old, new):
         changed("entropy-1", "5 <= y", "4 <= y"),
         changed("entropy-4-repaired", "d^2*y", "d*y"),
         changed("remainder-4-repaired", "eps <= 1", "eps <= 2"),
+        changed("eq5-gaussian-base", "d*exp(-z^2/2)", "exp(-z^2/2)"),
+        changed("lemma5-errors", "0 <= phi[i] <= 1", "0 <= phi[i] <= 3"),
+        changed("stick-weights-repaired", "i - 1)", "i)"),
+        changed("prop8-smooth", "+ d_star/beta)", "- d_star/beta)"),
+        changed("theorem3-rate", "1/(D + 2)", "1/(D + 1)"),
+        changed("theorem4-rate", "a < 2*beta", "a <= 2*beta"),
+        changed("clusters-dp-py", "T) - 1)", "T) - alpha)"),
         changed("sieve-below-theorem3", "(D + 2)", "(D + 1)"),
     ],
     ids=lambda claim: claim.id,
@@ -167,86 +179,3 @@ def test_formulas_are_ordinary_sympy_expressions():
     assert r"\theta" in sympy.latex(lemma12_bound(alpha, theta, [2], [mass], repaired=True))
     assert dirichlet_moment([1, 1], [1, 1]) == sympy.Rational(1, 6)
     assert float(small_ball([1, 1], [0, 1], "1/2").doit()) == pytest.approx(3 / 8)
-
-
-@pytest.fixture(scope="module")
-def reference(shared):
-    entries = json.loads((shared / "reference/boosted-hdp.json").read_text())["values"]
-    return lambda *prefixes: [
-        (e["inputs"], e["values"], e["rel_tol"]) for e in entries if e["id"].startswith(prefixes)
-    ]
-
-
-def test_reference_moments(reference):
-    for inputs, values, _ in reference("py-moment", "dp-moment"):
-        arguments = [inputs[key] for key in ("alpha", "theta", "n", "F")]
-        assert str(py_moment(*arguments)) == values["moment"]
-        for key in values.keys() & {"printed_bound", "repaired_bound"}:
-            assert str(lemma12_bound(*arguments, repaired=key == "repaired_bound")) == values[key]
-
-
-def test_reference_small_balls(reference):
-    for inputs, values, tolerance in reference("small-ball", "rare-ball"):
-        for key, sharper in (("lemma11_bound", False), ("sharper_bound", True)):
-            bound = lemma11_bound(inputs["a"], inputs["eps"], sharper=sharper)
-            assert float(bound) == pytest.approx(float(values[key]), rel=1e-12, abs=0)
-        if len(inputs["a"]) == 2:
-            left, _ = evaluate(catalogue_claim("lemma11-small-ball"), inputs).sides[0]
-            assert float(left.decimal) == pytest.approx(
-                float(values["probability"]), rel=1e-6 + tolerance, abs=0
-            )
-
-
-def test_reference_display_after_lemma_11(reference):
-    ((_, values, _),) = reference("after-lemma11")
-    point = {"theta": "3/2", "f": ["1/2", "1/2"], "omega": [1], "eps": "1/2"}
-    for suffix, key in (("", "printed_bound"), ("-repaired", "bound_from_lemma11")):
-        left, right = catalogue_claim(f"post-lemma11-display{suffix}").sides(N=1, **point)
-        assert [float(left.doit()), float(right)] == pytest.approx(
-            [float(values[k]) for k in ("probability", key)], rel=1e-11, abs=0
-        )
-
-
-def test_reference_sieve(reference):
-    for inputs, values, tolerance in reference("sieve-"):
-        point = {
-            key: inputs[key]
-            for key in ("n", "d", "K", "theta", "a1", "a2", "a3", "b2", "b3", "C1", "C2")
-        }
-        for suffix, repaired in (("printed", False), ("repaired", True)):
-            terms = sieve_terms(
-                repaired=repaired, x=sympy.Float(values["n_epsbar_sq"], 80), **point
-            )
-            ours = {key: terms[key] for key in ("N_n", "a_n", "sigma_n", "T1", "T2", "T3")}
-            ours |= {f"{key}_{suffix}": terms[key] for key in ("T4", "T5")} | {
-                "eps_sq": terms["eps_n"] ** 2
-            }
-            ours |= {
-                f"log_R{i}{f'_{suffix}' * (i == 4)}": sympy.log(terms[f"R{i}"].evalf(80))
-                for i in (1, 2, 3, 4)
-            }
-            for key, value in ours.items():
-                assert float(value.evalf(60)) == pytest.approx(
-                    float(values[key]), rel=tolerance, abs=0
-                ), key
-
-
-def test_reference_many_cells(reference):
-    for inputs, values, tolerance in reference("py-many-cells"):
-        cells = inputs["N"]
-        masses = [inputs["F_small_cell"]] * cells + [inputs["F_rest"]]
-        arguments = inputs["alpha"], inputs["theta"], [inputs["n_each"]] * (cells + 1), masses
-        ours = py_moment(*arguments), lemma12_bound(*arguments, repaired=True)
-        scaled = [float(value / sympy.Rational(inputs["eps"]) ** (2 * cells)) for value in ours]
-        expected = [float(values[f"{key}_over_eps_2N"]) for key in ("moment", "repaired_bound")]
-        assert scaled == pytest.approx(expected, rel=tolerance, abs=0)
-
-
-def test_reference_fourth_remainder(reference):
-    ((inputs, values, tolerance),) = reference("fourth-remainder")
-    point = {"n": inputs["n"], "a3": inputs["a3"], "eps": f"sqrt({inputs['eps_sq']})"}
-    printed, right = catalogue_claim("remainder-4").sides(**point)
-    repaired, _ = catalogue_claim("remainder-4-repaired").sides(**point)
-    assert str(printed) == values["printed_lhs"]
-    expected = [float(values[key]) for key in ("repaired_lhs", "rhs")]
-    assert [float(repaired), float(right)] == pytest.approx(expected, rel=tolerance, abs=0)

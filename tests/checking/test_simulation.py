@@ -53,6 +53,14 @@ def test_a_biased_sampler_is_caught(monkeypatch):
         "dirichlet_above([1/2, 3], [1/5, 1/2])",
         "dirichlet_above([1/2, 3], [0, 1/2])",
         "dp_leftover(2, 3, 1/4)",
+        "py_clusters(1/3, -1/4, 7)",
+        "hdp_clusters(2, 1/3, 1/2, [3, 4])",
+        "normal_box(3, 3/2)",
+        "normal_ratio_below(2, -1/2)",
+        "wishart_box(7/2, [2], 1/2)",
+        "wishart_box(4, [1, 2], 1/2)",
+        "wishart_box(5/2, [2, 5/2], 2)",
+        "wishart_box(3, [3, 2], 2)",
     ],
 )
 def test_each_formula_agrees_with_its_sampler(quantity):
@@ -96,3 +104,17 @@ def test_a_sampler_that_breaks_its_bounds_is_refused():
     liar = {"m": Mean(lambda x, size, rng: rng.normal(size=size), lower=0, upper=1)}
     with pytest.raises(ClaimError, match="left"):
         check(Claim("m(x) <= 1", ["x > 0"], quantities=liar), budget=BUDGET)
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "wishart_above(3, 1, 2) == 1 - gammainc(3/2, 1)",
+        "wishart_below(3, 1, 2) == gammainc(3/2, 1)",
+        "1 - wishart_above(4, 2, 6) == wishart_box(4, [1e-9, 1e-9], 6e9)",
+        "wishart_below(4, 3, 1/2) + wishart_above(4, 3, 1/2) > 1",
+        "wishart_box(5, [1, 1, 1], 7) <= 1 - wishart_below(5, 3, 1)",
+    ],
+)
+def test_the_wishart_samplers_agree(statement):
+    assert check(statement, budget=BUDGET).verdict == "supported"

@@ -52,7 +52,7 @@ class Abstraction:
         self._canonical: Region = EVERYWHERE
 
     def translator(self) -> Translator:
-        translator = Translator(self.values, self.claim.quantities)
+        translator = Translator(self.values, self.claim.own_functions)
         translator.keep_quantities = True
         return translator
 

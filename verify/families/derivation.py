@@ -1,6 +1,6 @@
 """Checking a derivation: each step, each use of a cited result, and that the claim follows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from ...theory.claim import Claim, Step
 from ...theory.errors import ClaimError
@@ -13,16 +13,20 @@ from ..growth.setting import Setting
 from ..kernel.facts import NONNEGATIVE, NULL, OPERATORS, POSITIVE, Fact, index_range
 from ..kernel.region import Region
 from ..kernel.simplification import simplify
-from ..kernel.terms import Term, call, fresh_symbol, opened, substitute
+from ..kernel.terms import Term, call, fresh_symbol, opened, substitute, summands
 from ..kernel.translation import Translator, Vector
 from ..proof.forms import logarithmic_forms
-from ..proof.goal import DEAR, USUAL, Goal
+from ..proof.goal import DEAR, FREE, USUAL, Goal
 from ..proof.narration import methods_of
 from ..proof.search import Prover
-from ..result import Citation, Derived, Evidence, ProofLine, Proved, Undecided
+from ..result import Citation, Cited, Derived, Evidence, ProofLine, Proved, Undecided
 from .abstraction import Abstraction
+from .chains import in_logarithms, remainders
+from .limits import approach_conditions, moving_parameter
 
 _DEPTH = 3 * DEAR
+_MAX_EXPANDED = 2
+_LARGE_TERM = 80
 
 
 class Gap(Exception):
@@ -35,7 +39,13 @@ class Derivation:
         self.scalars = Abstraction(claim)
         self.domain = self.region = self.scalars.region
         if setting:
-            self.domain = self.region = setting.eventually
+            on_unknowns = [
+                self._fact(fact)
+                for relation in claim.conditions
+                if relation not in claim.known_conditions
+                for fact, _ in self.scalars.facts(self.scalars.translator(), relation)
+            ]
+            self.domain = self.region = setting.eventually.given(*on_unknowns)
         self.results = {result.id: result for result in (*claim.uses, *claim.lemmas)}
         self.lines: list[ProofLine] = []
         self.used: dict[str, Claim] = {}
@@ -64,15 +74,30 @@ class Derivation:
         region = region.given(*self.scalars.index_facts(fact.term))
         # Facts that a step does not need only slow the search, so fewer are tried first.
         recent = self.domain.given(*[f for f in region.facts if f not in self.region.facts])
+        rests = remainders(fact, [f for f in region.facts if f not in self.domain.facts])
+        if any(self.domain.holds(rest) for rest in rests[1:]):
+            return "a chain of inequalities"
         for depth in range(_DEPTH + 1):
             for part in dict.fromkeys([recent, region] if depth else [region]):
                 if proof := self.prover.prove(Goal(fact, part), depth, depth):
                     return methods_of(proof)
-            if depth == 0 and self.setting and recent is self.domain:
-                plain = fact.term.free.isdisjoint(self.scalars.meaning)
-                if plain and prove_eventually(as_comparison(fact), self.setting, self.prover):
-                    return "orders of growth"
+            if depth == 0 and self._holds_eventually(rests if recent is self.domain else rests[1:]):
+                return "orders of growth"
         raise Gap(f"{what} was not proved")
+
+    def _holds_eventually(self, facts: Sequence[Fact]) -> bool:
+        """Whether the orders of growth prove one of the facts that mention nothing opaque."""
+        if self.setting is None:
+            return False
+        # A sum's index is not fixed as the limit is taken, and neither is an opaque call.
+        own = {self.setting.t, *(v for v in self.scalars.values.values() if isinstance(v, Term))}
+        plain = [fact for fact in facts if fact.term.free <= own]
+        for fact in sorted(plain, key=lambda fact: fact.term.size)[:_MAX_EXPANDED]:
+            has_exponentials = any(part.calls("exp") for part, _ in summands(fact.term))
+            form = in_logarithms(fact, self.domain) if has_exponentials else fact
+            if prove_eventually(as_comparison(form), self.setting, self.prover):
+                return True
+        return False
 
     def _defined(self, translator: Translator, region: Region) -> None:
         requirements, translator.requirements[:] = list(translator.requirements), []
@@ -174,18 +199,26 @@ class Derivation:
     def _instance(self, step: Step, translator: Translator, region: Region) -> list[Fact]:
         """The statement of a result at the step's values, once its hypotheses are proved."""
         result, values = self.results[step.by], {}
-        if result.limit or result.exists:
+        if result.exists or any(r.operator not in OPERATORS for r in result.relations):
             raise ClaimError(
-                f"{self.place}: {result.id} has a limit or `exists`, so it cannot be used"
+                f"{self.place}: {result.id} has `exists` or compares orders, so it cannot be used"
             )
+        called = {node.name for node in result.calls()} & result.unknown_functions
+        if foreign := called - self.claim.unknown_functions:
+            raise ClaimError(f"{self.place}: list {min(foreign)} in `unknowns` to use {result.id}")
         for name, node in self._arguments(step).items():
             if missing := node.free_names - translator.values.keys():
                 raise Gap(f"{result.id} needs a value for {min(missing)}; give it in `substitute`")
+            is_same = node.kind == "name" and node.name == name and name in self.claim.unknowns
+            if result.calls_unknown and name in result.unknowns and not is_same:
+                raise Gap(f"{result.id} holds only for the unknown constant {name} itself")
             check_names(
-                node, self.claim.vectors, self.claim.quantities, as_vector=name in result.vectors
+                node, self.claim.vectors, self.claim.own_functions, as_vector=name in result.vectors
             )
             values[name] = (translator.vector if name in result.vectors else translator.term)(node)
         inner = translator.within(values)
+        if result.limit:
+            self._require_approach(result, inner)
         given = [term for value in values.values() for term in _typical_entries(value)]
         if result.vectors and any(map(self.scalars.indices_in, given)):
             raise Gap(f"{result.id} is about whole vectors, so it cannot be used entry by entry")
@@ -202,10 +235,20 @@ class Derivation:
                 self._prove(self._fact(fact), region, f"the hypothesis {fact} of {result.id}")
         facts = [self._fact(f) for r in result.relations for f, _ in self.scalars.facts(inner, r)]
         self._defined(inner, region)
-        if result in self.claim.uses:
+        if result in self.claim.uses or result.expect == "cited":
             self._refuse_restatement(step, facts)
         self.used[result.id] = result
         return facts
+
+    def _require_approach(self, result: Claim, values: Translator) -> None:
+        if self.setting is None or result.vectors:
+            raise Gap(f"{result.id} holds only in a limit, so it needs one here, and no vectors")
+        if name := moving_parameter(result, values, self.setting):
+            raise Gap(f"{result.id} is for a fixed {name}, but its value here varies")
+        for condition in approach_conditions(result, values, self.setting):
+            is_plain = self.scalars.scalar(condition.left) is condition.left
+            if not (is_plain and prove_eventually(condition, self.setting, self.prover)):
+                raise Gap(f"that {result.limit} in {result.id} was not proved")
 
     def _refuse_restatement(self, step: Step, facts: list[Fact]) -> None:
         """A result that is equivalent to the claim on its domain is the claim."""
@@ -216,14 +259,17 @@ class Derivation:
             for f, _ in self.scalars.facts(translator, r)
         ]
 
+        # Searching among large terms is slow, and algebra alone sees through a rearrangement.
+        depth = USUAL if max(fact.term.size for fact in (*facts, *claimed)) < _LARGE_TERM else FREE
+
         def implies(premises: list[Fact], conclusions: list[Fact]) -> bool:
             region = self.domain.given(*premises)
-            return all(self.prover.shows(fact, region, USUAL) for fact in conclusions)
+            return all(self.prover.shows(fact, region, depth) for fact in conclusions)
 
         weak = [
             Fact(fact.term, fact.signs | NULL) if fact.is_inequality else fact for fact in facts
         ]
-        if implies(facts, claimed) and any(implies(claimed, [fact]) for fact in weak):
+        if any(implies(claimed, [fact]) for fact in weak) and implies(facts, claimed):
             raise Gap(f"{step.by} only restates the claim")
 
 
@@ -236,6 +282,19 @@ def _typical_entries(value: Term | Vector) -> list[Term]:
 def _has_foreign_names(relation: Relation, scalars: Abstraction) -> bool:
     subscript = free_subscript(relation, scalars.values)
     return bool(relation.free_names - scalars.values.keys() - {subscript[0] if subscript else ""})
+
+
+def _trusted_by(evidence: Evidence, what: str) -> Sequence[Citation]:
+    if not isinstance(evidence, Proved | Derived | Cited):
+        raise Gap(f"{what} is {evidence.verdict}")
+    return () if isinstance(evidence, Proved) else evidence.cited
+
+
+def citations(result: Claim, decide: Callable[[Claim], Evidence]) -> list[Citation]:
+    """All that trusting a result takes; raises `Gap` if its proof needs a claim that fails."""
+    below = [_trusted_by(decide(need), f"it needs {need.id}, which") for need in result.needs]
+    own = Citation(result.statement, result.source)
+    return list(dict.fromkeys([own, *(citation for part in below for citation in part)]))
 
 
 def derive(
@@ -255,11 +314,9 @@ def derive(
             if result in claim.uses:
                 if where := doubt(result):
                     raise Gap(f"it is false at {where}")
-                cited.append(Citation(result.statement, result.source))
-            elif isinstance(evidence := decide(result), Proved | Derived):
-                cited += evidence.cited if isinstance(evidence, Derived) else []
+                cited += citations(result, decide)
             else:
-                raise Gap(f"this lemma is {evidence.verdict}")
+                cited += _trusted_by(decide(result), "this lemma")
     except Gap as gap:
         return Undecided(f"the derivation fails at {derivation.place}: {gap}")
     except OutOfTime:
@@ -269,9 +326,8 @@ def derive(
             f"the derivation fails at {derivation.place}: it cannot be written for all sizes"
         )
     count = len(claim.steps)
-    method = (
-        f"{count} checked step{'s' * (count != 1)}" if count else "reasoning on a typical entry"
-    )
+    without_steps = "reasoning on a typical entry" if claim.vectors else "a checked conclusion"
+    method = f"{count} checked step{'s' * (count != 1)}" if count else without_steps
     if not cited:
         return Proved(method, derivation.lines)
     cited = list(dict.fromkeys(cited))

@@ -7,9 +7,9 @@ from ..kernel.calculus import Level, derivative
 from ..kernel.facts import NONNEGATIVE, OPERATOR_FOR, OPERATORS, POSITIVE, Fact
 from ..kernel.region import Region
 from ..kernel.simplification import simplify
-from ..kernel.terms import ONE, ZERO, Term, call, in_order, substitute
+from ..kernel.terms import ONE, SUM, ZERO, Term, call, factors, in_order, substitute, summands
 from ..problem import Comparison
-from ..proof.forms import forms
+from ..proof.forms import core, forms
 from ..proof.goal import DEAR, Goal, regularity_goals
 from ..proof.monotonicity import corridor
 from ..proof.narration import lines_of
@@ -58,6 +58,8 @@ def prove_eventually(
 ) -> list[ProofLine] | None:
     if comparison.operator in OPERATORS and setting.eventually.holds(comparison.fact):
         return [ProofLine(0, _statement(comparison, setting), (), "by the signs of its parts")]
+    if comparison.operator in OPERATORS and setting.eventually.holds(comparison.fact.negation()):
+        return None
     present = in_order(setting.sequences & (comparison.left.free | comparison.right.free))
     if not present:
         cases = findings(comparison, setting, prover)
@@ -73,6 +75,9 @@ def prove_eventually(
             for region, finding in cases
             if finding
         ]
+    for rule in (_term_by_term, _factor_by_factor):
+        if lines := rule(comparison, setting, prover):
+            return lines
     for sequence in present:
         try:
             for lines in _at_extremes(comparison, sequence, setting, prover, derivatives):
@@ -80,6 +85,50 @@ def prove_eventually(
         except ArithmeticError:
             continue
     return None
+
+
+def _term_by_term(
+    comparison: Comparison, setting: Setting, prover: Prover
+) -> list[ProofLine] | None:
+    """By the triangle inequality, a sum is of smaller order if each of its terms is."""
+    left, operator, right = comparison
+    if operator in (">>", ">~"):
+        left, operator, right = right, operator.replace(">", "<"), left
+    if operator not in ("<<", "<~") or left.kind is not SUM or len(summands(left)) < 2:
+        return None
+    lines = [ProofLine(0, _statement(comparison, setting), (), "it holds for each term")]
+    for part, _ in summands(left):
+        if not (below := prove_eventually(Comparison(part, operator, right), setting, prover)):
+            return None
+        lines += [replace(line, depth=line.depth + 1) for line in below]
+    return lines
+
+
+def _factor_by_factor(
+    comparison: Comparison, setting: Setting, prover: Prover
+) -> list[ProofLine] | None:
+    if comparison.operator not in OPERATORS or not comparison.fact.is_inequality:
+        return None
+    region = setting.eventually
+    coefficient, powers = factors(core(simplify(comparison.fact.term, region), region))
+    if len(powers) < 2 and all(power == 1 for _, power in powers):
+        return None
+    sign = (coefficient > 0) - (coefficient < 0)
+    for base, power in powers:
+        signs = (1, -1) if power.q == 1 else (1,)
+        found = (s for s in signs if prove_eventually(_positive(base * s), setting, prover))
+        sign *= next(found, 0) ** (1 if power.p % 2 else 2)
+    reason = "each factor has a fixed sign eventually"
+    return [ProofLine(0, _statement(comparison, setting), (), reason)] if sign > 0 else None
+
+
+def _positive(term: Term) -> Comparison:
+    return Comparison(term, ">", ZERO)
+
+
+def _is_positive(term: Term, setting: Setting, prover: Prover) -> bool:
+    is_eventually = prove_eventually(_positive(term), setting, prover)
+    return bool(is_eventually) or prover.shows(Fact(term, POSITIVE), setting.eventually)
 
 
 def prove_uniformly(
@@ -117,7 +166,7 @@ def _at_extremes(
             return
         term = simplify(comparison.fact.term, region)
         candidates, sides = forms(term, sequence, region)[::-1], (1,)
-    elif all(prover.shows(Fact(side, POSITIVE), region) for side in (left, right)):
+    elif all(_is_positive(side, setting, prover) for side in (left, right)):
         candidates, sides = (
             [simplify(call("log", left) - call("log", right), region)],
             _DECISIVE_SIDES[operator],
@@ -168,13 +217,14 @@ def _towards_end(
         )
 
         def holds(goal: Goal, way: Setting = way, deeper: bool = True) -> bool:
-            if not sampled_signs(goal.term, goal.region) - goal.fact.signs and prover.prove(
-                goal, DEAR
+            if goal.region.holds(goal.fact) or (
+                deeper and prove_eventually(as_comparison(goal.fact), way, prover, derivatives + 1)
             ):
                 return True
-            return deeper and bool(
-                prove_eventually(as_comparison(goal.fact), way, prover, derivatives + 1)
-            )
+            if goal.region.holds(goal.fact.negation()):
+                return False
+            is_plausible = sampled_signs(goal.term, goal.region) <= goal.fact.signs
+            return is_plausible and prover.shows(goal.fact, goal.region, DEAR)
 
         deeper = derivatives < _MAX_DERIVATIVES
         smooth = regularity_goals(form, sequence, Level.SMOOTH, path)

@@ -22,7 +22,7 @@ def sequence_names(claim: Claim) -> frozenset[str]:
     assert claim.approach is not None
     moving = {claim.approach.variable}
     constants = {*claim.exists, *(claim.approach.point.free_names if claim.approach.point else ())}
-    tied = [relation for relation in claim.conditions if moving & relation.free_names]
+    tied = [relation for relation in claim.known_conditions if moving & relation.free_names]
     for relation in tied:
         moving |= {side.name for side in (relation.left, relation.right) if side.kind == "name"}
     moving -= {*constants, *CONSTANTS}

@@ -114,6 +114,16 @@ def by_induction(goal: Goal) -> Iterator[Reduction]:
             yield option._replace(cost=(USUAL if recurrent else DEAR) + rank // 2)
 
 
+def by_telescoping(goal: Goal) -> Iterator[Reduction]:
+    """An identity for a sum holds at the first value, and no step changes the difference."""
+    if goal.fact.signs != NULL or not any(part.binds for part in subterms(goal.term)):
+        return
+    for variable in _integers(goal):
+        for end in filter(None, ends(goal.region, variable, 1)):
+            if end.value.whole and not end.strict:
+                yield _induction(goal, goal.term, variable, 1, end, 1)._replace(cost=FREE)
+
+
 def _induction(
     goal: Goal, form: Term, variable: Term, side: int, end: Bound | None, stride: int
 ) -> Reduction:
@@ -126,7 +136,8 @@ def _induction(
     if end:
         start = Goal(Fact(form, goal.fact.signs).at({variable: end.value}), others)
         reason = f"induction on `{variable}` from `{end.value}`"
-        return Reduction(reason, [Goal(Fact(gain, NONNEGATIVE), inner), start, *defined])
+        kept = Fact(gain, NONNEGATIVE if goal.fact.is_inequality else NULL)
+        return Reduction(reason, [Goal(kept, inner), start, *defined])
     limit = Goal(Fact(form, NONNEGATIVE), others, Approach(variable, side, None))
     reason = f"`{form}` falls with each step of {stride} in `{variable}`, towards its limit"
     return Reduction(reason, [Goal(Fact(gain, goal.fact.signs), inner), limit, *defined])

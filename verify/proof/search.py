@@ -32,6 +32,7 @@ class Prover:
         self._tactics: list[tuple[int, Tactic]] = [
             (FREE, algebra.use_equation),
             (FREE, self._by_constant),
+            (FREE, induction.by_telescoping),
             (FREE, algebra.by_coefficients),
             (FREE, hypotheses.combine_conditions),
             (FREE, algebra.use_factors),

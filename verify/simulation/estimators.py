@@ -8,12 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...numerics.events.dirichlet import DirichletEvent
+from ...numerics.events.eigenvalues import EigenvalueBox
+from ...numerics.processes.boosted_hdp import BoostedHDP
 from ...numerics.processes.pitman_yor import PitmanYor
 from ...numerics.sampling.dirichlet import sample_log_dirichlet
+from ...numerics.sampling.wishart import sample_eigenvalues
 
 Floats = NDArray[np.float64]
 Generator = np.random.Generator
 _MAX_STICKS = 200
+_MAX_DIMENSION = 12
 
 
 class Estimator(NamedTuple):
@@ -80,6 +84,42 @@ def _dp_leftover(theta: float, count: float, least: float) -> Estimator:
     return Estimator(draw)
 
 
+def _clusters(prior: BoostedHDP, sizes: list[float]) -> Estimator:
+    if sum(sizes) > _MAX_STICKS:
+        raise ValueError("too many draws to simulate")
+    counts = [int(size) for size in sizes]
+
+    def draw(size: int, rng: Generator) -> Floats:
+        return prior.sample_partition(counts, size=size, rng=rng).max(axis=1) + 1.0
+
+    return Estimator(draw, upper=sum(sizes))
+
+
+def _py_clusters(alpha: float, theta: float, count: float) -> Estimator:
+    # Groups of one draw have one table each, so their draws are those of the parent.
+    prior = BoostedHDP(concentration=1, discount=alpha, strength=theta)
+    return _clusters(prior, [1.0] * int(min(count, _MAX_STICKS + 1)))
+
+
+def _normal_event(dimension: float, holds: Callable[[Floats], Any]) -> Estimator:
+    if dimension > _MAX_DIMENSION:
+        raise ValueError("too many dimensions to simulate")
+    return Estimator(lambda size, rng: holds(rng.normal(size=(size, int(dimension)))).astype(float))
+
+
+def _wishart_event(nu: float, dimension: float, holds: Callable[[Floats], Any]) -> Estimator:
+    if dimension > _MAX_DIMENSION:
+        raise ValueError("too many dimensions to simulate")
+    d = int(dimension)
+    return Estimator(lambda size, rng: holds(sample_eigenvalues(nu, d, size, rng)).astype(float))
+
+
+def _wishart_box(nu: float, lows: list[float], t: float) -> Estimator:
+    box = EigenvalueBox(nu, np.array(lows), np.array(lows) * (1 + t))
+    bound = box.log_weight_bound
+    return Estimator(lambda size, rng: np.exp(box.sample_log_weights(size, rng) - bound), bound)
+
+
 ESTIMATORS: dict[str, Callable[..., Estimator]] = {
     "py_moment": _py_moment,
     "dirichlet_moment": lambda a, n: _moment(
@@ -90,12 +130,24 @@ ESTIMATORS: dict[str, Callable[..., Estimator]] = {
     "dirichlet_box": lambda a, u, r: _event(alpha=a, centre=u, radius=r, norm="max"),
     "dirichlet_above": _above,
     "dp_leftover": _dp_leftover,
+    "py_clusters": _py_clusters,
+    "hdp_clusters": lambda theta, alpha, strength, n: _clusters(
+        BoostedHDP(concentration=theta, discount=alpha, strength=strength), n
+    ),
+    "normal_box": lambda d, z: _normal_event(d, lambda x: np.abs(x).max(axis=1) <= z),
+    "normal_ratio_below": lambda v, level: _normal_event(
+        1, lambda x: (x[:, 0] ** 2 - (x[:, 0] - math.sqrt(v)) ** 2) / 2 < level
+    ),
+    "wishart_above": lambda nu, d, s: _wishart_event(nu, d, lambda eig: eig[:, -1] >= s),
+    "wishart_below": lambda nu, d, s: _wishart_event(nu, d, lambda eig: eig[:, 0] <= s),
+    "wishart_box": _wishart_box,
 }
 _SMALL_EXAMPLES = {
     "py_moment": (0.5, 1.0, [1.0], [0.5]),
     "dirichlet_moment": ([1.0, 1.0], [1.0, 1.0]),
     "small_ball": ([1.0] * 3, [0.2, 0.3, 0.5], 0.01),
     "dp_leftover": (1.0, 2.0, 0.5),
+    "py_clusters": (0.5, 1.0, 2.0),
 }
 
 

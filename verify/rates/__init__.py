@@ -1,0 +1,1 @@
+"""Contraction rates, solved from the balance between prior mass, entropy and remainder."""

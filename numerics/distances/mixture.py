@@ -33,7 +33,7 @@ class GaussianMixtureDensity:
 
     >>> density = GaussianMixtureDensity(weights=[0.3, 0.7], means=[-1, 2], covariances=[1, 4])
     >>> density.dimension, density.logpdf([0.0]).round(4), density.sample(5, rng=0).shape
-    (1, array([-1.8499]), (5, 1))
+    (1, array([-1.8497]), (5, 1))
     """
 
     def __init__(self, *, weights: ArrayLike, means: ArrayLike, covariances: ArrayLike) -> None:

@@ -49,9 +49,12 @@ def plot_study(result: StudyResult, measure: str | None = None) -> Figure:
             legend[f"{case.name} "] = Line2D([], [], color=colour, marker="o", ms=4, ls="")
     if means["exact"].notna().any():
         legend["exact mean"] = Line2D([], [], color=_GREY, lw=1)
+    values: Any = result.replicates[shown.name].dropna()
     if axes is not None and not shown.power_law:
         axes.set_ylim(bottom=0)
-    key = figure.legend(legend.values(), legend, loc="outside lower center", ncols=4, frameon=False)
+    elif axes is not None and len(values):  # An interval from few replicates can reach below 0.
+        axes.set_ylim(values.min() / 1.5, values.max() * 1.5)
+    key = figure.legend(legend.values(), legend, loc="outside lower center", ncols=3, frameon=False)
     for text in key.get_texts():
         text.set(parse_math=False, fontsize=9)
     return figure
@@ -90,7 +93,8 @@ def _power_law(
     slopes: Any = result.slopes.query("case == @name and fitted_to == 'all'")
     for line in slopes[slopes["measure"] == measure.name].itertuples():
         title += f"\nslope {line.slope:.2f} ({line.lower:.2f} to {line.upper:.2f})"
-        logs = np.log(table[measure.name]).groupby(table["size"]).mean()
+        logs = np.log(table[measure.name]).groupby(table["size"]).agg(["mean", "count"])
+        logs = logs["mean"][logs["count"] > 1]
         sizes = np.geomspace(line.smallest, line.largest)
         fitted = logs.mean() + line.slope * (np.log(sizes) - np.log(logs.index).to_numpy().mean())
         axes.plot(sizes, np.exp(fitted), color=colour, lw=1)

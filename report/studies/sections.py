@@ -37,7 +37,8 @@ def slope_section(result: StudyResult, measure: Measure) -> list[Section]:
     slopes: Any = result.slopes[result.slopes["measure"] == measure.name]
     rows = [
         [
-            line.case if line.fitted_to == "all" else f"  converged, to {line.largest:,}",
+            line.case if line.fitted_to == "all" else "  converged only",
+            f"{line.largest:,}",
             f"{line.slope:.3f}",
             f"{line.lower:.3f} to {line.upper:.3f}",
             _number(line.power, ".3f"),
@@ -49,9 +50,9 @@ def slope_section(result: StudyResult, measure: Measure) -> list[Section]:
         "Theory gives an upper bound, n^power times a power of log n. Its slope over the same "
         "sizes is under 'with log'. A steeper fitted slope does not contradict it."
     )
-    header = ["case", "slope", "interval", "power", "with log"]
+    header = ["case", "to n", "slope", "interval", "power", "with log"]
     title = f"Log-log slope: {measure.meaning[0].lower()}{measure.meaning[1:]}"
-    return [Section(title, header, rows, (1, 2, 3, 4), caption)] if rows else []
+    return [Section(title, header, rows, (1, 2, 3, 4, 5), caption)] if rows else []
 
 
 def mean_section(result: StudyResult, measure: Measure) -> Section:

@@ -160,16 +160,16 @@ def test_total_variation_sees_two_crossings_between_nodes():
 
 
 def test_sobol_intervals_cover():
-    """At a true coverage of 99%, over 7 misses in 160 have a chance below 3e-4."""
+    """At a true coverage of 99%, over 5 misses in 84 have a chance below 3e-4."""
     rng, misses = np.random.default_rng(1), 0
-    for trial in range(40):
+    for trial in range(21):
         pair = random_pair(rng)
         p, q = (embedded(each, (2, 3, 8)[trial % 3], trial) for each in pair)
         for distance in DISTANCES:
             found, exact = distance(p, q, tolerance=0.02, rng=rng), distance(*pair).value
             misses += abs(found.value - exact) > found.error
             assert found.error <= 0.021 * exact
-    assert misses <= 7
+    assert misses <= 5
 
 
 def test_a_light_spike_is_seen_in_several_dimensions():

@@ -80,6 +80,13 @@ def test_a_dask_worker_may_die(study_file, tmp_path):
     assert result.to_json() == run_study(study, jobs=1).to_json()
 
 
+@pytest.mark.parametrize("address", ["", "127.0.0.1", "foo://127.0.0.1:0"])
+def test_a_malformed_address_is_refused_before_any_connection(study_file, monkeypatch, address):
+    monkeypatch.setattr(pytest.importorskip("distributed"), "Client", None)
+    with pytest.raises(OSError, match="cannot reach a Dask scheduler"):
+        run_study(study_file(), scheduler=address)
+
+
 def test_another_study_is_not_mixed_in(study_file, run):
     options = "--jobs", 1, "--out", "kept"
     run("study", study_file(), "--quick", *options)

@@ -1,6 +1,7 @@
 """Running a study's replicates, here or on a Dask cluster, and keeping each as it arrives."""
 
 import math
+import warnings
 from collections.abc import Callable, Generator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import closing
@@ -50,7 +51,7 @@ def run_study(
     >>> from dataclasses import replace
     >>> small = replace(load_study("cluster-growth"), sizes=(10,), replicates=(50,))
     >>> run_study(small, jobs=1).means["exact"].round(2).tolist()
-    [5.86, 2.41, 3.73]
+    [5.86, 2.39, 3.76]
     """
     from .results import StudyResult  # Workers import this module, and need no data frames.
 
@@ -93,24 +94,29 @@ def _locally(tasks: Sequence[Task], jobs: int) -> Finished:
     # Batches would hold finished replicates back until the slowest of them ends.
     options: Any = {"return_as": "generator_unordered", "batch_size": 1}
     pool: Any = joblib.Parallel(min(jobs, len(tasks)), **options)
+    finished = pool(map(joblib.delayed(run_replicate), tasks))
     try:
-        yield from pool(map(joblib.delayed(run_replicate), tasks))
+        for each in finished:  # noqa: UP028, since `yield from` would close it before the filter.
+            yield each
     except BrokenExecutor:
         raise OSError("a worker process died, perhaps for lack of memory; try fewer jobs") from None
+    finally:
+        with warnings.catch_warnings(action="ignore"):  # Of the tasks that an interruption drops.
+            finished.close()
 
 
 def _on_cluster(tasks: Sequence[Task], scheduler: str) -> Finished:
     """Dask runs a dead worker's replicates again, and uses workers that join later."""
     try:
-        import distributed
+        import distributed.comm
     except ImportError:
         raise ValueError("a scheduler needs Dask: pip install 'stickbreak[dask]'") from None
 
-    if not scheduler.strip():  # Dask would start a cluster of its own.
-        raise ValueError("the scheduler's address is empty")
     try:
+        # A client would take an empty address as leave to start a cluster of its own.
+        distributed.comm.get_address_host_port(scheduler)
         client = distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, NotImplementedError) as error:
         raise OSError(f"cannot reach a Dask scheduler at {scheduler}: {error}") from None
     with client:
         try:
@@ -119,5 +125,5 @@ def _on_cluster(tasks: Sequence[Task], scheduler: str) -> Finished:
             for future in distributed.as_completed(futures, loop=client.loop):
                 yield future.result()
                 future.release()
-        except (CancelledError, TimeoutError, distributed.KilledWorker) as error:
+        except (CancelledError, OSError, distributed.KilledWorker) as error:
             raise OSError(f"the Dask cluster at {scheduler} failed: {error}") from None

@@ -58,6 +58,15 @@ class DirichletFamily(UpdatingFamily):
             alphas[seen, span] = model.improve(alphas[seen, span], sums[seen], steps)
         return np.log(alphas)
 
+    def off_plateau(self, parameters: np.ndarray) -> np.ndarray:
+        """Counts are all but multinomial once the sum of alpha is 1,000 times their total."""
+        parameters = parameters.copy()
+        for block, span in zip(self._blocks, self._spans, strict=True):
+            if (levels := block.likelihood.levels).size:
+                excess = np.exp(parameters[:, span]).sum(axis=1) / (1000 * levels.max())
+                parameters[:, span] -= np.log(np.maximum(excess, 1))[:, None]
+        return parameters
+
     def gradient(self, alphas: np.ndarray, weights: np.ndarray, chunk: int) -> np.ndarray:
         """Of each class's weighted log-likelihood in a chunk, in alpha."""
         parts = [

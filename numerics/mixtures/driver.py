@@ -207,7 +207,9 @@ class _Screening:
         if not run.is_sound():
             self.collapsed.append(run)
             return None
-        self.sound = ranked([*self.sound, run], tolerance)
+        # Between two runs to one optimum, rounding error must not decide.
+        if all(abs(run.objective - other.objective) > 1e-3 * tolerance for other in self.sound):
+            self.sound = ranked([*self.sound, run], tolerance)
         return run
 
     def _record(self) -> float:

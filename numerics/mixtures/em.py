@@ -175,7 +175,7 @@ def stochastic_em(
             if objective > record:
                 best, record = current, objective
             if following.proportions.min() >= smallest:
-                current = following
+                current = Mixture(following.proportions, family.off_plateau(following.parameters))
         yield Step(best, record, sweeps)
 
 

@@ -93,6 +93,10 @@ class UpdatingFamily(Family):
     def update(self, parameters: np.ndarray | None, statistics: np.ndarray) -> np.ndarray:
         """Parameters that fit the statistics no worse; `None` asks for a first estimate."""
 
+    def off_plateau(self, parameters: np.ndarray) -> np.ndarray:
+        """Parameters drawn back from where the likelihood is so flat that a chain would stick."""
+        return parameters
+
     def first_estimate(self, weights: np.ndarray) -> np.ndarray:
         parts = [self.summarise(weights[:, c], i) for i, c in enumerate(self.rows.chunks)]
         return self.update(None, np.sum(parts, axis=0))

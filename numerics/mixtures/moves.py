@@ -60,8 +60,10 @@ class Moves:
         gains = (joined - whole - whole[nearest])[:, None] + (first + second - whole)
         gains[every, every] = gains[every, nearest] = -np.inf
         merged, split = np.unravel_index(gains.argmax(), gains.shape)
-        chances[nearest[merged]] += chances[merged]
-        chances[merged] = chances[split] * sides[split]
+        # Sorted, since rounding decides which of two mutual neighbours names their merger.
+        kept, freed = sorted([merged, nearest[merged]])
+        chances[kept] += chances[freed]
+        chances[freed] = chances[split] * sides[split]
         chances[split] *= ~sides[split]
         return estimate(self._family, chances)
 

@@ -11,7 +11,7 @@ from scipy.cluster.vq import vq
 from .em import estimate, indicators
 from .family import Family, Mixture
 
-_LLOYD_STEPS = 8
+_LLOYD_STEPS = _POWER_STEPS = 8
 
 
 class Starts:
@@ -34,8 +34,16 @@ class Starts:
         """Which rows lie on one side of a random cut through a class with these weights."""
         rng, weights = self._rng, weights + 1e-100
         points = self._log_ratios if rng.random() < 0.5 else self._roots
-        if rng.random() < 0.75:
+        kind = rng.random()
+        if kind < 0.4:
             return self._partition(points, weights, 2, careful=rng.random() < 0.5) == 1
+        if kind < 0.8:  # Across the longest axis, which k-means seldom finds among many bins.
+            centred = points - weights @ points / weights.sum()
+            along = centred @ centred[rng.choice(len(points), p=weights / weights.sum())]
+            for _ in range(_POWER_STEPS):
+                along = centred @ (weights * along @ centred)
+                along /= max(np.abs(along).max(), 1e-300)
+            return along > 0
         # A core and its halo: classes may differ in concentration alone.
         distances = _squared_distances(points, weights @ points / weights.sum())
         return distances < weights @ distances / weights.sum() * rng.uniform(0.4, 1.5)

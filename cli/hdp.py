@@ -122,17 +122,14 @@ def _resolutions(specs: list[str], columns: list[str]) -> dict[str, Any] | None:
 
 
 def _write(summary: "GroupedSummary", table: "pd.DataFrame", folder: Path, title: str) -> None:
-    from ..files.atomic import write_atomically
-    from ..files.models import save
-    from ..files.tables.writing import with_other_columns, write_table
+    from ..files.atomic import write_together
+    from ..files.models import model_text
+    from ..files.tables.writing import table_text, with_other_columns
     from ..report.grouped.html import groups_page
 
     model = summary.model
+    memberships = with_other_columns(model.predict_table(table), table, model.schema_.columns)
+    tables = map(table_text, (memberships, summary.cluster_table(), summary.densities))
+    texts = *tables, model_text(model), groups_page(summary, title)
     folder.mkdir(parents=True, exist_ok=True)
-    memberships, clusters, densities, saved, report = (folder / name for name in OUTPUTS)
-    save(model, saved)
-    results = with_other_columns(model.predict_table(table), table, model.schema_.columns)
-    write_table(results, memberships)
-    write_table(summary.cluster_table(), clusters)
-    write_table(summary.densities, densities)
-    write_atomically(report, groups_page(summary, title))
+    write_together({folder / name: text for name, text in zip(OUTPUTS, texts, strict=True)})

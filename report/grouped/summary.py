@@ -40,9 +40,17 @@ class GroupedSummary:
         size = _GRID_POINTS_IN_ALL // (len(model.groups_) * model.n_features_in_)
         size = int(np.clip(size, _FEWEST_GRID_POINTS, _MOST_GRID_POINTS))
         for position, name in enumerate(model.schema_.columns):
-            grid = np.linspace(*self.window(position), size)
-            parts[name] = model.density_bands(column=name, points=grid)
+            parts[name] = model.density_bands(column=name, points=self._grid(position, size))
         return pd.concat(parts, names=["column"])
+
+    def _grid(self, column: int, size: int) -> np.ndarray:
+        """For a clipped column, its own steps: between them, a folded tail makes a sawtooth."""
+        schema, (low, high) = self.model.schema_, self.window(column)
+        step, *ends = (part[column] for part in schema.scales)
+        if not np.isfinite(ends).any():
+            return np.linspace(low, high, size)
+        step, anchor = step * schema.spread[column], np.nanmin(self.values[:, column])
+        return anchor + step * np.arange((low - anchor) // step, (high - anchor) // step + 2)
 
     def cluster_table(self) -> pd.DataFrame:
         """For each cluster and group: its share of the rows, the chance of any, and its centre."""

@@ -101,3 +101,12 @@ def test_a_damaged_model_is_refused(tmp_path, key):
     (tmp_path / "model.json").write_text(json.dumps(document))
     with pytest.raises(ValueError, match="damaged"):
         load(tmp_path / "model.json")
+
+
+def test_the_density_of_ratings_is_written_at_the_ratings(run, tmp_path):
+    ratings = np.random.default_rng(0).normal(4, 1, 300).round().clip(1, 5)
+    pd.DataFrame({"stars": ratings, "year": 2020}).to_csv(tmp_path / "in.csv", index=False)
+    run("hdp", tmp_path / "in.csv", "--columns", "stars", "--max-sweeps", 100, "--out", tmp_path)
+    density = pd.read_csv(tmp_path / "densities.csv").round({"x": 9}).set_index("x")["mean"]
+    assert density.sum() == pytest.approx(1, abs=0.01)
+    assert density[5] == pytest.approx(np.mean(ratings == 5), abs=0.04)

@@ -21,7 +21,7 @@ class Components(NamedTuple):
     """A mixture as compiled code reads it."""
 
     means: Floats
-    whiteners: Floats
+    whiteners: np.ndarray
     log_peaks: Floats  # Of the weighted components.
 
 
@@ -98,7 +98,7 @@ def _matrices(given: Floats, count: int, size: int) -> Floats:
     return np.broadcast_to(given.reshape(-1, size, size), (count, size, size))
 
 
-def _cholesky(covariances: Floats) -> Floats:
+def _cholesky(covariances: Floats) -> np.ndarray:
     try:
         roots = np.linalg.cholesky(covariances)
     except np.linalg.LinAlgError:

@@ -17,7 +17,7 @@ _NARROWEST = 1e-15
 
 _NODES = chebyshev.chebpts2(_POINTS)
 _COEFFICIENTS = np.linalg.inv(chebyshev.chebvander(_NODES, _POINTS - 1))
-_WEIGHTS = chebyshev.chebval(1, chebyshev.chebint(_COEFFICIENTS, lbnd=-1))
+_WEIGHTS = np.array(chebyshev.chebval(1, chebyshev.chebint(_COEFFICIENTS, lbnd=-1)))
 _SLOPES = chebyshev.chebvander(_NODES, _POINTS - 2) @ chebyshev.chebder(_COEFFICIENTS)
 _ANCHOR, _LOW, _HIGH, _VALUE, _ERROR, _NOISE, _CUT = range(7)
 

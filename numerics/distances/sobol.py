@@ -50,7 +50,7 @@ def integrate_space(
         return np.abs(rows).sum(axis=1)
 
     streams = np.random.default_rng(rng).spawn(_SCRAMBLES)
-    engines = [qmc.Sobol(p.dimension + 1, bits=_BITS, seed=stream) for stream in streams]
+    engines = [qmc.Sobol(p.dimension + 1, bits=_BITS, seed=stream) for stream in streams]  # pyright: ignore[reportCallIssue]
     most = min(_MOST_POINTS, _MOST_WORK / (_SCRAMBLES * len(means) * (20 + p.dimension**2 / 4)))
     sums, done = np.zeros((_SCRAMBLES, 2)), 0
     target = max(_FEWEST_POINTS, 1 << (4 * len(means) // _SCRAMBLES).bit_length())

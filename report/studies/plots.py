@@ -39,7 +39,7 @@ def plot_study(result: StudyResult, measure: str | None = None) -> Figure:
             axes = figure.add_subplot(down, across, place + 1, sharex=axes, sharey=axes)
             _frame(axes, result, shown)
         cell, colour = means[means["case"] == case.name], f"C{place}"
-        bars = (cell["upper"] - cell["mean"]).fillna(0)
+        bars = cell["upper"] - cell["mean"]
         style = "o" if shown.power_law or cell["exact"].notna().any() else "o-"
         axes.errorbar(cell["size"], cell["mean"], bars, fmt=style, color=colour, ms=4, capsize=3)
         axes.plot(cell["size"], cell["exact"], color=colour, lw=1)
@@ -80,7 +80,8 @@ def _power_law(
     axes: Any, result: StudyResult, measure: Measure, name: str, colour: str
 ) -> dict[str, Line2D]:
     """Draw one case's replicates, fitted line and bound, and return their legend."""
-    table: Any = result.replicates[result.replicates["case"] == name].dropna(subset=[measure.name])
+    table: Any = result.replicates[result.replicates["case"] == name]
+    table = table.dropna(subset=[measure.name])
     legend = {"mean, 95% interval": Line2D([], [], color=_GREY, marker="o", ms=4, ls="")}
     for label, marker, rows in (
         ("replicate", ".", table[table["converged"]]),

@@ -108,13 +108,14 @@ def _locally(tasks: Sequence[Task], jobs: int) -> Finished:
 def _on_cluster(tasks: Sequence[Task], scheduler: str) -> Finished:
     """Dask runs a dead worker's replicates again, and uses workers that join later."""
     try:
-        import distributed.comm
+        import distributed
+        from distributed.comm.addressing import get_address_host_port
     except ImportError:
         raise ValueError("a scheduler needs Dask: pip install 'stickbreak[dask]'") from None
 
     try:
         # A client would take an empty address as leave to start a cluster of its own.
-        distributed.comm.get_address_host_port(scheduler)
+        get_address_host_port(scheduler)
         client = distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, NotImplementedError) as error:
         raise OSError(f"cannot reach a Dask scheduler at {scheduler}: {error}") from None

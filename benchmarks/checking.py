@@ -1,59 +1,29 @@
-"""Times the checker: `python benchmarks/checking.py [CLAIMS.toml ...]`.
+"""Score the checker on claim files: `python benchmarks/checking.py CLAIMS.toml ...`.
 
 A claim file is also given to SymPy, as the peer. A JSON file of answers, {id: {"truth": bool}}, is
 read from beside it (the same name, or answers.json).
 """
 
 import json
-import os
 import signal
 import statistics
-import subprocess
 import sys
-import tempfile
 import time
-from fractions import Fraction
 from pathlib import Path
+from typing import NamedTuple
 
 import sympy
-from stickbreak.theory import Claim, load_claims
-from stickbreak.verify import check_each, evaluate
+from stickbreak.theory import load_claims
+from stickbreak.verify import check_each
 
 BUDGET = 5
-COMMAND = [str(Path(sys.executable).with_name("stickbreak"))]
 
 
-def wall(command, repeats=1, **options):
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        subprocess.run(command, capture_output=True, check=True, **options)
-        times.append(time.perf_counter() - start)
-    return min(times)
-
-
-def start_up():
-    numpy = wall([sys.executable, "-c", "import numpy"], 10)
-    print(f"--help: {wall([*COMMAND, '--help'], 10):.3f} s; importing NumPy: {numpy:.3f} s")
-    one = wall([*COMMAND, "check", "digamma(x) < log(x)", "--where", "x > 0"], 5)
-    print(f"one statement, start-up included: {one:.2f} s")
-
-
-def catalogue():
-    with tempfile.TemporaryDirectory() as cache:
-        environment = os.environ | {"NUMBA_CACHE_DIR": cache}
-        cold, warm = (wall([*COMMAND, "check"], env=environment) for _ in range(2))
-    print(f"catalogue: {cold:.1f} s on the first run, {warm:.1f} s warm")
-
-
-def exact_moment():
-    claim = Claim("py_moment(alpha, theta, n, F) > 0", vectors={"n": "k", "F": "k"}, integers=["n"])
-    masses = [Fraction(1, 100 + i) for i in range(100)]
-    point = {"alpha": "1/3", "theta": "3/2", "n": [10] * 100, "F": masses}
-    evaluate(claim, point | {"n": [1], "F": [1]})
-    start = time.perf_counter()
-    value = evaluate(claim, point, budget=60).sides[0][0].decimal
-    print(f"moment of 100 sets, n+ = 1,000: {value} in {time.perf_counter() - start:.2f} s")
+class Score(NamedTuple):
+    right: int
+    wrong: int
+    undecided: int
+    median: float
 
 
 def by_sympy(claim):
@@ -93,12 +63,11 @@ def with_alarm(claim):
         signal.alarm(0)
 
 
-def score(name, answers, truths):
+def score(answers, truths):
     right = sum(answer is truth for (answer, _), truth in zip(answers, truths, strict=True))
     undecided = sum(answer is None for answer, _ in answers)
     median = statistics.median(seconds for _, seconds in answers)
-    wrong = len(answers) - right - undecided
-    print(f"  {name}: {right} right, {wrong} wrong, {undecided} undecided; median {median:.3f} s")
+    return Score(right, len(answers) - right - undecided, undecided, median)
 
 
 def claim_set(path):
@@ -110,19 +79,10 @@ def claim_set(path):
     results = [
         result for _, result in sorted(check_each(claims, budget=BUDGET), key=lambda r: r[0])
     ]
-    print(path.name)
-    score(
-        "stickbreak",
-        [({"proved": True, "refuted": False}.get(r.verdict), r.seconds) for r in results],
-        truths,
-    )
-    score("SymPy", [with_alarm(claim) for claim in claims], truths)
+    ours = [({"proved": True, "refuted": False}.get(r.verdict), r.seconds) for r in results]
+    return score(ours, truths), score([with_alarm(claim) for claim in claims], truths)
 
 
 if __name__ == "__main__":
     for argument in sys.argv[1:]:
-        claim_set(Path(argument))
-    if len(sys.argv) == 1:
-        start_up()
-        exact_moment()
-        catalogue()
+        print("{}\n  stickbreak: {}\n  SymPy: {}".format(argument, *claim_set(Path(argument))))

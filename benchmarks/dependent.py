@@ -10,8 +10,8 @@ import time
 
 import numpy as np
 from dependent_data import CLASSES, SIZES, correlation, draw
-from mixtures_timing import main, timed
 from stickbreak.numerics import CopulaDirichlet, CopulaMixture, DirichletMixture
+from timing import main, timed
 
 BASELINE_SECONDS = 25
 

@@ -6,7 +6,6 @@ python benchmarks/dependent_accuracy.py recovery|classes|shrinkage|zeros|pattern
 import numpy as np
 from dependent_data import CLASSES, FIRST, SIZES, correlation, draw
 from mixtures import EXAMPLE
-from mixtures_timing import main
 from stickbreak.files import read_table
 from stickbreak.numerics import (
     CopulaDirichlet,
@@ -15,6 +14,7 @@ from stickbreak.numerics import (
     SharedGammaDirichlet,
     SharedGammaMixture,
 )
+from timing import main
 
 
 def replicates(count=10):

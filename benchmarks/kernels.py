@@ -2,20 +2,18 @@
 
     python benchmarks/kernels.py [JOB ...] [--rscript PATH]     # R with mixtools, for `peer`
 
-The jobs are peer, density, joint, large and command.
+The jobs are peer, density, joint and large.
 """
 
 import resource
 import shutil
-import tempfile
-from pathlib import Path
 
 import numpy as np
 from kernels_data import BLOCKS, log_ratios, simulate
-from mixtures_timing import command_seconds, main, run_r, timed
 from scipy.stats import gaussian_kde
 from sklearn.metrics import adjusted_rand_score
 from stickbreak.numerics import DirichletKernelDensity, DirichletMixture, KernelMixture
+from timing import main, run_r, timed
 
 R_PROGRAM = """
 x <- matrix(readBin(commandArgs(TRUE)[1], "double", 1e6), ncol = 5, byrow = TRUE)
@@ -36,19 +34,16 @@ def warm_up():
     fit(*simulate(100, "curved", 0))
 
 
-def peer(rscript=None, shape="curved", seed=1):
-    figures = {}
-    for rows in (1000, 4000):
-        X, labels = simulate(rows, shape, seed)
-        seconds, index, model = fit(X, labels)
-        parametric = DirichletMixture(3, blocks=BLOCKS, random_state=0).fit_predict(X)
-        own = {"seconds": seconds, "ARI": index}
-        own["stability seconds"], own["stability"] = timed(getattr, model, "stability_")
-        own["Dirichlet ARI"] = adjusted_rand_score(labels, parametric)
-        if rscript:
-            own["peer seconds"], *found = run_r(rscript, R_PROGRAM, log_ratios(X))
-            own["peer ARI"] = adjusted_rand_score(labels, np.array(found, int))
-        figures |= {f"n={rows} {name}": value for name, value in own.items()}
+def peer(rscript=None, shape="curved", seed=1, rows=1000):
+    X, labels = simulate(rows, shape, seed)
+    seconds, index, model = fit(X, labels)
+    parametric = DirichletMixture(3, blocks=BLOCKS, random_state=0).fit_predict(X)
+    figures = {"seconds": seconds, "ARI": index}
+    figures["stability seconds"], figures["stability"] = timed(getattr, model, "stability_")
+    figures["Dirichlet ARI"] = adjusted_rand_score(labels, parametric)
+    if rscript:
+        figures["peer seconds"], *found = run_r(rscript, R_PROGRAM, log_ratios(X))
+        figures["peer ARI"] = adjusted_rand_score(labels, np.array(found, int))
     return figures
 
 
@@ -79,21 +74,6 @@ def large(shape="curved", seed=1):
     return {"seconds": seconds, "ARI": index, "peak GiB": peak}
 
 
-def command(shape="curved", seed=1):
-    lines = {
-        "-k 3 --resamples 0": ["-k", "3", "--resamples", "0"],
-        "-k 3": ["-k", "3"],
-        "choosing K": [],
-    }
-    with tempfile.TemporaryDirectory() as folder:
-        table, header = Path(folder, "table.csv"), "a_1,a_2,a_3,b_1,b_2,b_3,b_4"
-        np.savetxt(table, simulate(1000, shape, seed)[0], "%.6g", ",", header=header, comments="")
-        return {
-            f"{name} seconds": command_seconds("fit", table, "--model", "kernel", *line)
-            for name, line in lines.items()
-        }
-
-
 if __name__ == "__main__":
-    options = {"rscript": shutil.which("Rscript"), "shape": "curved", "seed": 1}
-    main(__doc__, (peer, density, joint, large, command), warm_up, **options)
+    options = {"rscript": shutil.which("Rscript"), "shape": "curved", "seed": 1, "rows": 1000}
+    main(__doc__, (peer, density, joint, large), warm_up, **options)

@@ -3,19 +3,16 @@
     pip install nongaussian-mixtures        # and R with Rfast, for the `mle` job
     python benchmarks/mixtures.py [JOB ...] [--rscript PATH]
 
-The jobs are mle, iteration, convergence, wide, large and command.
+The jobs are mle, iteration, convergence, wide and large.
 """
 
 import shutil
-import tempfile
 import tracemalloc
-from pathlib import Path
 
 import numpy as np
-from mixtures_timing import command_seconds, main, run_r, timed
 from stickbreak.numerics import Dirichlet, DirichletMixture
+from timing import main, run_r, timed
 
-EXAMPLE = Path(__file__).parents[1] / "examples" / "age_bands_1970_2020.csv"
 R_PROGRAM = """
 x <- matrix(readBin(commandArgs(TRUE)[1], "double", 1e6), ncol = 10, byrow = TRUE)
 fit <- Rfast::diri.nr2(x)
@@ -81,20 +78,15 @@ def race(X, models):
     return {f"{name} seconds": own for name, own in seconds.items()} | gaps
 
 
-def convergence():
+def convergence(spread=0.3):
     """The peer's one start stops once an iteration gains less than 0.001 nat in all."""
-    figures = {}
-    for spread, seed in [(0.3, 3), (0.2, 4)]:
-        models = {
-            "peer one start": peer(5, tol=1e-8, max_iter=5000),
-            "peer default": peer(5),
-            "one start": DirichletMixture(5, n_init=1, random_state=0),
-            "default": DirichletMixture(5, random_state=0),
-            "thorough": DirichletMixture(5, n_init=30, tol=1e-7, random_state=1),
-        }
-        found = race(simulate(100_000, 10, 5, spread=spread, seed=seed), models)
-        figures |= {f"spread {spread} {name}": value for name, value in found.items()}
-    return figures
+    models = {
+        "peer one start": peer(5, tol=1e-8, max_iter=5000),
+        "peer default": peer(5),
+        "one start": DirichletMixture(5, n_init=1, random_state=0),
+        "default": DirichletMixture(5, random_state=0),
+    }
+    return race(simulate(100_000, 10, 5, spread=spread, seed=3), models)
 
 
 def wide():
@@ -121,22 +113,6 @@ def large():
     return figures
 
 
-def command():
-    with tempfile.TemporaryDirectory() as folder:
-        big = Path(folder, "big.csv")
-        X = simulate(100_000, 10, 5, spread=0.5, seed=7)
-        np.savetxt(big, X, "%.6g", ",", header=",".join("abcdefghij"), comments="")
-        lines = {
-            "--help": ["--help"],
-            "ages -k 4": [EXAMPLE, "-k", "4"],
-            "ages -k 4 --out": [EXAMPLE, "-k", "4", "--out", folder],
-            "ages choosing K": [EXAMPLE],
-            "n=100000 -k 5": [big, "-k", "5"],
-            "n=100000 choosing K": [big],
-        }
-        return {f"{name} seconds": command_seconds("fit", *line) for name, line in lines.items()}
-
-
 if __name__ == "__main__":
-    jobs = (mle, iteration, convergence, wide, large, command)
-    main(__doc__, jobs, warm_up, rscript=shutil.which("Rscript"))
+    jobs = (mle, iteration, convergence, wide, large)
+    main(__doc__, jobs, warm_up, rscript=shutil.which("Rscript"), spread=0.3)

@@ -5,12 +5,12 @@ python benchmarks/mixtures_accuracy.py [rounding_bias] [seeds] [olive_oil --oliv
 
 import numpy as np
 from mixtures import EXAMPLE, simulate
-from mixtures_timing import main
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 from sklearn.mixture import GaussianMixture
 from stickbreak.files import read_table
 from stickbreak.numerics import Dirichlet, DirichletMixture
+from timing import main
 
 ALPHAS = [
     [0.2, 0.3, 0.5, 1, 2, 3, 4, 4],

@@ -10,6 +10,7 @@ from .grouped.plots import plot_sharing as plot_sharing
 from .grouped.summary import summarise_groups as summarise_groups
 from .grouped.text import print_groups as print_groups
 from .mixtures.html import fit_page as fit_page
+from .mixtures.outputs import write_fit as write_fit
 from .mixtures.plots import plot_class_histograms as plot_class_histograms
 from .mixtures.plots import plot_correlations as plot_correlations
 from .mixtures.plots import plot_criterion as plot_criterion

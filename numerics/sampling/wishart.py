@@ -16,4 +16,4 @@ def sample_eigenvalues(
     diagonal = np.arange(dimension)
     factor[:, diagonal, diagonal] = np.sqrt(rng.chisquare(freedom - diagonal, (size, dimension)))
     # Singular values keep the least eigenvalue accurate when the matrix is nearly singular.
-    return np.linalg.svd(factor, compute_uv=False)[:, ::-1] ** 2
+    return np.square(np.linalg.svd(factor, compute_uv=False)[:, ::-1], dtype=np.float64)

@@ -2,9 +2,7 @@
 
 import argparse
 import inspect
-import resource
 import subprocess
-import sys
 import tempfile
 import time
 import warnings
@@ -20,14 +18,6 @@ def timed(job, *arguments, repeats=1):
         result = job(*arguments)
         times.append(time.process_time() - start)
     return min(times), result
-
-
-def command_seconds(*arguments):
-    """The CPU time of a `stickbreak` command, start-up included."""
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    line = [sys.executable, "-m", "stickbreak.cli", *arguments]
-    subprocess.run(line, check=True, capture_output=True)
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
 
 def run_r(rscript, program, X):

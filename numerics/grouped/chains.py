@@ -76,7 +76,7 @@ def run_chains(
     The result depends on neither the number of threads nor where the run was interrupted.
     """
     chains, target = _started(rows, prior, plan), 2 * min(plan.draws, plan.max_sweeps // 2)
-    keeper = store and Keeper(store, rows, prior, (plan.chains, plan.draws, plan.seed))
+    keeper = Keeper(store, rows, prior, (plan.chains, plan.draws, plan.seed)) if store else None
     if keeper:
         chains, target = keeper.resume(chains, target)
     checked, last_saved = (np.nan, np.nan), time.monotonic()

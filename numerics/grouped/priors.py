@@ -128,7 +128,8 @@ def _subsample(rng: np.random.Generator, rows: Rows) -> tuple[Rows, np.ndarray]:
     parts = [rng.permutation(part)[:most] for part in largest]
     chosen = np.unique(np.concatenate([*parts, np.isfinite(rows.highs - rows.lows).argmax(axis=0)]))
     sampled, groups = np.unique(rows.groups[chosen], return_inverse=True)
-    return Rows.of(*(part[chosen] for part in rows[:3]), groups, rows.heaped[chosen]), sampled
+    recorded, lows, highs = (part[chosen] for part in rows[:3])
+    return Rows.of(recorded, lows, highs, groups, rows.heaped[chosen]), sampled
 
 
 def _fit_wishart(roots: np.ndarray, choices: np.ndarray, block: int) -> tuple[np.ndarray, float]:

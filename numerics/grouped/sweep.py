@@ -35,7 +35,8 @@ def _sweep(rng: np.random.Generator, rows: Rows, prior: Prior, state: State, swe
         close_gaps(state)
         impute_values(rng, rows, state)
         scatter = scatter_matrices(rows, prior, state)
-        for _ in range(state.tallies[MOVES] - 2):
+        # With one column, the cheaper move below does most of this one's work.
+        for _ in range(state.tallies[MOVES] - 2 * (len(prior.scale) == 1)):
             split_or_merge(rng, rows, prior, state, scatter)
             close_gaps(state)
         draw_covariances(rng, rows, prior, state, scatter)

@@ -74,7 +74,9 @@ def _layers(
         spaced[:] = False
     if spaced.any():
         places = np.flatnonzero(spaced)
-        yield from (Heap(level, excess[level], spacing / 2, spacing / 2) for level in places)
+        yield from (
+            Heap(level, excess[level], spacing / 2, spacing / 2) for level in places.tolist()
+        )
         coarse = np.rint((levels[places] - levels[places[0]]) / spacing).astype(int)
         for heap in _layers(levels[places], coarse, excess[places], finest=False):
             yield heap._replace(level=places[heap.level])
@@ -82,7 +84,9 @@ def _layers(
     lone = (counts >= SMALLEST_HEAP + 2 * usual + 3 * np.sqrt(usual)) & ~spaced
     lone &= ~is_slope(counts, near, far)
     if np.sum(~lone) >= 4 and not only_slopes(lone):
-        yield from (Heap(level, excess[level], np.inf, np.inf) for level in np.flatnonzero(lone))
+        yield from (
+            Heap(level, excess[level], np.inf, np.inf) for level in np.flatnonzero(lone).tolist()
+        )
 
 
 def _lattice(levels: np.ndarray, peaks: np.ndarray) -> tuple[float, np.ndarray]:
@@ -96,4 +100,4 @@ def _lattice(levels: np.ndarray, peaks: np.ndarray) -> tuple[float, np.ndarray]:
     regular = np.sum(np.abs(gaps / gaps[middle] - 1) < 1e-3) >= max(2, len(gaps) / 2)
     # Unrounded values fall near a lattice by chance, which does no harm: each is one row.
     found = regular and spaced[peaks].mean() >= 0.75 and not spaced.all()
-    return (gaps[middle], spaced) if found else nothing
+    return (float(gaps[middle]), spaced) if found else nothing

@@ -32,7 +32,7 @@ def tie_intervals(values: np.ndarray, groups: np.ndarray) -> Intervals:
     """
     sides, heaped = _rounding(values), np.zeros(len(values), bool)
     if not sides.any():
-        return Intervals(*sides, heaped)
+        return Intervals(sides[0], sides[1], heaped)
     parts = [np.arange(len(values))]
     # A group may have been recorded more coarsely than the others, or have heaps of its own.
     for rows in pd.Series(groups).groupby(groups).indices.values() if groups.any() else ():
@@ -55,7 +55,8 @@ def tie_intervals(values: np.ndarray, groups: np.ndarray) -> Intervals:
             chosen = chosen[~ends[:, chosen].any(axis=0)]
             sides[:, chosen] = np.maximum(sides[:, chosen], np.array(reach)[:, None])
             heaped[chosen] = True
-    return Intervals(*np.where(ends, np.inf, sides), heaped)
+    sides[ends] = np.inf
+    return Intervals(sides[0], sides[1], heaped)
 
 
 def _rounding(values: np.ndarray) -> np.ndarray:

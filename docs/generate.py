@@ -22,11 +22,11 @@ def errata() -> str:
     lines = [
         "# Errata",
         "",
-        "The statements of the [catalogue](catalogue.md) that fail as printed: in the paper of"
+        "The errors and misprints that the [catalogue](catalogue.md) finds: in the paper of"
         " Catalano, De Blasi, Lijoi and Prünster (JMLR 23, 2022) and, last, in Emilion's slides"
         " (SDA 2017). An *error* is a false statement that an argument or a remark relies on. A"
         " *misprint* is one whose right form the argument uses. `stickbreak check ID` gives the"
-        f" counterexample, and `stickbreak check ID-repaired` checks the repair. {NOTICE}",
+        f" evidence, and `stickbreak check ID-repaired` checks the repair. {NOTICE}",
     ]
     for family, title in FAMILIES.items():
         lines += ["", f"## {title}"]

@@ -25,6 +25,8 @@ def print_rate(rate: Rate, console: Console | None = None, *, value: float | Non
 def _rows(rate: Rate, value: float | None) -> Iterator[tuple[str, str]]:
     yield "rate", f"{formula_text(rate.expression)}"
     yield "when", f"the smallest group has n rows and the largest {rate.terms.largest_group}"
+    if rate.terms.parameters:
+        yield "fixed", ", ".join(rate.terms.parameters)
     if not rate.vanishes:
         yield (
             "caution",

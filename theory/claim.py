@@ -10,7 +10,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .errors import ClaimError
 from .language.names import check_names, free_subscript, is_built_in
-from .language.syntax import ASYMPTOTIC, Node, Relation, parse_expression, parse_relations
+from .language.syntax import (
+    ASYMPTOTIC,
+    CONSTANTS,
+    Node,
+    Relation,
+    parse_expression,
+    parse_relations,
+)
 from .quantities import QUANTITIES, Mean
 
 if TYPE_CHECKING:
@@ -74,14 +81,13 @@ class Claim:
         for name, quantity in self.quantities.items():
             if is_built_in(name) or not isinstance(quantity, Mean):
                 raise ClaimError(f"quantities: {name} must be a new name for a Mean or Probability")
-        for name in self.unknown_functions & self.quantities.keys():
-            raise ClaimError(f"{name} is in both `unknowns` and `quantities`")
         self._check_relations()
         self._store("id", self.id or self.statement)
         for name in ("uses", "lemmas", "needs"):
             self._store(name, tuple(_as(Claim, item) for item in listed(getattr(self, name))))
         self._store("steps", tuple(_as(Step, step) for step in listed(self.steps)))
         self._check_derivation()
+        self._check_unknowns()
 
     @cached_property
     def macros(self) -> dict[str, Node]:
@@ -156,9 +162,44 @@ class Claim:
         """The names that only this claim may call: its samplers and its unknowns."""
         return frozenset((*self.quantities, *self.unknown_functions))
 
-    @property
-    def calls_unknown(self) -> bool:
-        return any(node.name in self.unknown_functions for node in self.calls())
+    @cached_property
+    def mentioned_unknowns(self) -> tuple[str, ...]:
+        names = {*self.symbols, *(node.name for node in self.calls())}
+        return tuple(name for name in dict.fromkeys(self.unknowns) if name in names)
+
+    @cached_property
+    def is_about_unknowns(self) -> bool:
+        """Whether it speaks of one fixed problem. Otherwise its constants are ordinary symbols."""
+        cited = (*self.uses, *([self] if self.expect == "cited" else ()))
+        return (
+            any(node.name in self.unknown_functions for node in self.calls())
+            or any(result.mentioned_unknowns for result in cited)
+            or any(lemma.is_about_unknowns for lemma in self.lemmas)
+        )
+
+    @cached_property
+    def sequences(self) -> frozenset[str]:
+        """The symbols that the conditions tie to the limit variable; the others stay fixed.
+
+        They stand alone on a side of a condition that mentions it, or another sequence. Where none
+        does in a condition on the variable alone, all the symbols of that condition are sequences.
+        """
+        if self.approach is None:
+            return frozenset()
+        variable, point, _ = self.approach
+        fixed = {*self.exists, *CONSTANTS, *(point.free_names if point else ())}
+        fixed |= {*self.unknowns} if self.is_about_unknowns else set()
+        moving = {variable}
+        while True:
+            tied = [relation for relation in self.conditions if moving & relation.free_names]
+            sides = (side for relation in tied for side in (relation.left, relation.right))
+            found = {side.name for side in sides if side.kind == "name"} - fixed - moving
+            if not found:
+                alone = (r.free_names for r in tied if r.free_names & moving == {variable})
+                found = set().union(*alone) - fixed - moving
+            if not found:
+                return frozenset(moving - {variable})
+            moving |= found
 
     @cached_property
     def known_conditions(self) -> tuple[Relation, ...]:
@@ -255,6 +296,14 @@ class Claim:
         for name in self.let.keys() & self.vectors.keys():
             raise ClaimError(f"{name} is in both `let` and `vectors`")
 
+    def _check_unknowns(self) -> None:
+        called = {node.name for node in self.calls()} - self.unknown_functions
+        for name in sorted({*self.unknowns} & {*called, *self.quantities}):
+            raise ClaimError(f"unknowns: {name} is a function already; give yours another name")
+        variable = self.approach and self.approach.variable
+        if variable in self.unknowns and self.is_about_unknowns:
+            raise ClaimError(f"limit: {variable} is an unknown constant, so it cannot vary")
+
     def _check_derivation(self) -> None:
         for result in self.uses:
             if not result.source.strip():
@@ -310,7 +359,7 @@ def listed(value: Any) -> Iterable[Any]:
 
 def _plain_name(key: str, name: object) -> str:
     node = parse_expression(str(name))
-    if node.kind != "name" or not node.free_names:
+    if node.kind != "name" or not node.free_names or isinstance(name, bool):
         raise ClaimError(f"{key}: {str(name)!r} is not a name that a symbol can have")
     return node.name
 

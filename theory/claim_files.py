@@ -1,6 +1,7 @@
 """Claim files: TOML with `[[claim]]` tables, which may share `unknowns`, `[let]`, `[[result]]`."""
 
 import tomllib
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -62,6 +63,9 @@ def _read_document(path: Path) -> dict[str, Any]:
             raise ClaimError(f"{path}: start each {key} with [[{key}]], in double brackets")
     if not all(isinstance(table.get("id"), str) for table in document.get("result", [])):
         raise ClaimError(f"{path}: each [[result]] needs an id")
+    ids = Counter(table["id"] for table in document.get("result", []))
+    for id in (id for id, count in ids.items() if count > 1):
+        raise ClaimError(f"{path}: two results have the id {id!r}")
     if not document.get("claim"):
         raise ClaimError(f"{path} has no [[claim]]")
     return document
@@ -87,7 +91,7 @@ def _claim(
         if isinstance(item, dict):
             return completed(item, ("needs",))
         if not isinstance(item, str):
-            return item
+            raise ClaimError(f"{key} takes ids or tables, not {item!r}")
         if key == "uses":
             if item not in results:
                 raise ClaimError(f"uses: {item!r} is not the id of a [[result]]")

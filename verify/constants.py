@@ -113,7 +113,7 @@ def _with_values(claim: Claim, values: dict[str, str]) -> Claim:
 
 
 def find_best_constant(claim: Claim, name: str, deadline: Deadline, seed: int) -> BestConstant:
-    is_plain = not (claim.limit or claim.vectors or claim.calls_unknown)
+    is_plain = not (claim.limit or claim.vectors or claim.is_about_unknowns)
     if name not in claim.symbols or name in claim.whole_names or not is_plain:
         raise ClaimError(
             f"{name} must be a real symbol of a claim without a limit, vectors or unknowns"

@@ -78,7 +78,7 @@ def _decide(claim: Claim, deadline: Deadline, seed: int, lemma: Lemma) -> Outcom
             Undecided("the limit variable cannot yet be a length or a moment's exponent")
         )
     has_derivation, failure = bool(claim.steps or claim.uses or claim.lemmas), ""
-    if claim.calls_unknown:
+    if claim.is_about_unknowns:
         if claim.exists or not has_derivation:
             return Outcome(Undecided("only a derivation, without `exists`, can speak of unknowns"))
         return Outcome(_by_derivation(claim, first, deadline, seed, lemma))
@@ -129,7 +129,7 @@ def _by_derivation(
     prover = Prover(deadline)
 
     def doubt(result: Claim) -> str | None:
-        if result.calls_unknown:
+        if result.mentioned_unknowns:
             return None
         share, cases = Deadline(min(0.5, deadline.left)), _first_cases(result, 4, deadline)
         refuted = quick_refutation(cases, share, seed)[0]
@@ -165,7 +165,7 @@ def cross_checked(claim: Claim, evidence: Evidence, deadline: Deadline, seed: in
         not claim.is_random
         or claim.limit
         or claim.exists
-        or claim.calls_unknown
+        or claim.is_about_unknowns
         or not _rests_on_formulas(evidence)
     ):
         return []

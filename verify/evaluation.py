@@ -59,8 +59,8 @@ def _flattened(claim: Claim, given: Mapping[str, Any]) -> dict[str, Fraction]:
 def evaluate_at(
     claim: Claim, given: Mapping[str, Any], deadline: Deadline, seed: int
 ) -> Evaluation:
-    if claim.calls_unknown:
-        raise ClaimError(f"{claim.id} calls an unknown function, which has no values")
+    if claim.is_about_unknowns:
+        raise ClaimError(f"{claim.id} is about an unknown function or constant, with no values")
     values = _flattened(claim, given)
     if missing := [name for name in claim.symbols if name not in values]:
         raise ClaimError(f"{claim.id} needs a value for {', '.join(missing)}")

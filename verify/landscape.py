@@ -50,7 +50,7 @@ class Landscape:
 
 
 def landscape(result: Result, deadline: Deadline) -> Landscape | None:
-    if result.claim.calls_unknown:
+    if result.claim.is_about_unknowns:
         return None
     cases = list(islice(Cases(result.claim, Prover(deadline)), 4))
     witness = result.witness or {}

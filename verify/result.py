@@ -188,6 +188,7 @@ class Result:
             "finding": self.claim.finding or None,
             "source": self.claim.source or None,
             "tightness": self.tightness and asdict(self.tightness),
+            "sequences": sorted(self.claim.sequences),
             "rests_on": {result.id: result.verdict for result in self.rests_on},
             "cross_check": [asdict(trial) for trial in self.trials],
         }

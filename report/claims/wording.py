@@ -80,11 +80,14 @@ def setting_rows(claim: Claim) -> Iterator[tuple[str, str]]:
     for label, names in (("integers", claim.integers), ("for some", claim.exists)):
         if names:
             yield label, ", ".join(f"`{name}`" for name in names)
-    if claim.calls_unknown:
-        mentioned = {node.name for node in claim.calls()} | {*claim.symbols}
-        yield "unknowns", ", ".join(f"`{name}`" for name in claim.unknowns if name in mentioned)
-    if claim.limit:
+    if claim.is_about_unknowns:
+        yield "unknowns", ", ".join(f"`{name}`" for name in claim.mentioned_unknowns)
+    if claim.limit and claim.approach:
         yield "as", claim.limit
+        varying = {*claim.sequences, claim.approach.variable, *claim.exists}
+        for label, names in (("sequences", claim.sequences), ("fixed", {*claim.symbols} - varying)):
+            if names:
+                yield label, ", ".join(f"`{name}`" for name in sorted(names))
 
 
 def evidence_rows(result: Result) -> Iterator[tuple[str, str]]:

@@ -36,7 +36,7 @@ def test_each_claim_reaches_its_verdict_and_the_theorems_close():
     results = {r.id: r for _, r in check_each(catalogue_claims(), budget=BUDGET, workers=1)}
     assert {id: r.method for id, r in results.items() if not r.as_expected} == {}
     for result in results.values():
-        if result.claim.is_random and not (result.claim.limit or result.claim.calls_unknown):
+        if result.claim.is_random and not (result.claim.limit or result.claim.is_about_unknowns):
             assert result.trials or result.evidence.trials, result.id
     for theorem in ("theorem3-contraction", "theorem4-contraction"):
         nodes = [node for _, node in proof_graph(results[theorem], list(results.values())).walk()]

@@ -58,7 +58,7 @@ def test_unknowns_are_known_only_through_citations():
     assert about_f(uses=[]).verdict == "undecided"
     assert about_f("f(n) <= eta/n").verdict == "undecided"
     assert about_f("f(2*n) <= eta").verdict == "undecided"
-    with pytest.raises(ClaimError, match="unknown function"):
+    with pytest.raises(ClaimError, match="about an unknown"):
         evaluate(TAIL, {"n": 1, "c": 1})
 
 
@@ -67,6 +67,30 @@ def test_an_unknown_constant_cannot_be_chosen():
     assert "unknown constant c" in about_f("f(n) <= eta/n", steps=[step]).method
     renamed = Claim("f(n) <= c/n", ["n > 0"], let={"c": "1/9"}, unknowns=["f", "c"], uses=[TAIL])
     assert check(renamed, budget=BUDGET).verdict == "undecided"
+
+
+@pytest.mark.parametrize(
+    ("statement", "where"),
+    [("K <= n", ["0 < K <= f(n)"]), ("K <= n", ["K >= f(n)"]), ("K <= n/2", ["1 <= K <= m <= n"])],
+)
+def test_what_a_sequence_bounds_is_a_sequence(statement, where):
+    claim = Claim(statement, where, limit="n -> oo", unknowns=["f"], steps=["n > 0"])
+    assert "K" in claim.sequences
+    assert check(claim, budget=3).verdict not in ("proved", "derived")
+
+
+def test_a_citation_about_a_constant_alone():
+    cited = Claim("c >= 2", unknowns=["c"], source="a book")
+    claim = Claim("c*x >= x", ["x > 0"], unknowns=["c"], uses=[cited])
+    assert check(claim, budget=BUDGET).verdict == "derived"
+
+
+def test_unknowns_that_make_no_sense():
+    with pytest.raises(ClaimError, match="cannot vary"):
+        Claim("f(1) <= 1/1000", ["c > 0"], limit="c -> 0+", unknowns=["f", "c"], uses=[TAIL])
+    with pytest.raises(ClaimError, match="a function already"):
+        Claim("Phi(x) < 1", unknowns=["Phi"])
+    assert "with a constant" in about_f("f(n) << 1").method
 
 
 def test_a_citation_stands_only_while_what_it_needs_does():

@@ -47,7 +47,7 @@ def test_a_large_kappa_allows_a_smaller_logarithm():
     [
         ({"entropy": "eps^(-d/beta)"}, -beta / (2 * beta + d), 0),
         ({"entropy": "d*log(1/eps)"}, -sympy.S.Half, sympy.S.Half),
-        ({"entropy": "d"}, -sympy.S.Half, 0),
+        ({"entropy": "1"}, -sympy.S.Half, 0),
         ({"entropy": "1/eps", "prior_mass": "eps^(-2)"}, -sympy.Rational(1, 4), 0),
         ({"entropy": "1/eps", "prior_mass": "1", "largest_group": "n^9"}, -sympy.Rational(1, 3), 0),
         (
@@ -93,10 +93,13 @@ def test_the_rate_keeps_step_with_the_numerical_root(entropy, function):
     ("terms", "message"),
     [
         ({}, "give the prior mass"),
+        ({"entropy": "log(1/eps)/epsilon"}, "written eps"),
+        ({"entropy": "e^(-d/beta)"}, "does not depend on eps"),
+        ({"entropy": "1/eps", "prior_mass": "K/eps", "approximation": {"k": "1/k"}}, "on k"),
         ({"entropy": "exp(1/eps)"}, "cannot be balanced"),
         ({"entropy": "eps^(-a)", "prior_mass": "eps^(-b)"}, "whether (a > b|b > a)"),
         ({"entropy": "1/eps", "largest_group": "sqrt(n)"}, "at least n"),
-        ({"entropy": "__import__('os')"}, "in the prior mass|in the entropy"),
+        ({"entropy": "__import__('os')"}, "in the entropy"),
         ({"entropy": "N", "prior_mass": "N/eps", "remainder": {"N": "N"}}, "cannot depend on N"),
         ({"entropy": "N", "prior_mass": "1/eps", "remainder": {"N": "n"}}, "does not depend on N"),
         ({"entropy": "eps^(-a)", "where": ["a < 0"]}, "empty"),

@@ -52,6 +52,8 @@ def decide_family(claim: Claim, deadline: Deadline, seed: int) -> Outcome:
 def _go_through(cases: Cases, tally: _Tally, deadline: Deadline, seed: int) -> Evidence | None:
     """Fill the tally; a case that is false or undefined ends it."""
     is_finite = cases.is_finite
+    # One case without a formula caps the verdict at `supported`, so the others get little time.
+    can_be_proved = is_finite and not any(p.opaque_calls for p in islice(cases, _CASES_TO_SAMPLE))
     for problem in islice(cases, _MAX_CASES if is_finite else _CASES_OF_AN_INFINITE_FAMILY):
         if is_inhabited(problem.region, cases.prover) is False:
             continue
@@ -61,7 +63,7 @@ def _go_through(cases: Cases, tally: _Tally, deadline: Deadline, seed: int) -> E
                 return None
             continue
         points = 30 if len(tally.proved) < _CASES_TO_SAMPLE else 0
-        share = deadline.share(0.25) if is_finite else Deadline(min(1.0, deadline.left / 6))
+        share = deadline.share(0.25) if can_be_proved else Deadline(min(1.0, deadline.left / 6))
         evidence, tightness = decide_case(problem, share, seed, points)
         if isinstance(evidence, Refuted) or getattr(evidence, "undefined_at", None):
             return evidence

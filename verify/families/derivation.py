@@ -52,6 +52,8 @@ class Derivation:
         self.place = "the start"
 
     def run(self) -> None:
+        if any(relation.operator not in OPERATORS for relation in self.claim.relations):
+            raise Gap("it cannot conclude an order; state the claim with a constant")
         named = {step.by for step in self.claim.steps}
         for result in (r for r in self.results.values() if r.id not in named):
             self.place = f"the use of {result.id}"
@@ -210,7 +212,8 @@ class Derivation:
             if missing := node.free_names - translator.values.keys():
                 raise Gap(f"{result.id} needs a value for {min(missing)}; give it in `substitute`")
             is_same = node.kind == "name" and node.name == name and name in self.claim.unknowns
-            if result.calls_unknown and name in result.unknowns and not is_same:
+            is_particular = result.is_about_unknowns or result in self.claim.uses
+            if is_particular and name in result.unknowns and not is_same:
                 raise Gap(f"{result.id} holds only for the unknown constant {name} itself")
             check_names(
                 node, self.claim.vectors, self.claim.own_functions, as_vector=name in result.vectors

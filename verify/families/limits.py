@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ...theory.claim import Claim
-from ..growth.setting import Setting, sequence_names
+from ..growth.setting import Setting
 from ..kernel.terms import ONE, ZERO, Term, substitute
 from ..kernel.translation import Translator
 from ..problem import Comparison
@@ -13,7 +13,7 @@ def moving_parameter(result: Claim, values: Translator, setting: Setting) -> str
     """A symbol that the result holds fixed, but whose value here changes along the limit."""
     assert result.approach is not None
     moving = {setting.t, *setting.values, *setting.sequences}
-    fixed = set(result.symbols) - sequence_names(result) - {result.approach.variable}
+    fixed = set(result.symbols) - result.sequences - {result.approach.variable}
     return min((name for name in fixed if _value(values, name).free & moving), default=None)
 
 

@@ -4,32 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from ...theory.claim import Claim
-from ...theory.language.syntax import CONSTANTS
 from ..kernel.facts import POSITIVE, Fact
 from ..kernel.region import Region, region_of
 from ..kernel.terms import Term, substitute
 from ..problem import Problem
 from .limits import LARGE, towards
-
-
-def sequence_names(claim: Claim) -> frozenset[str]:
-    """The symbols that a condition ties to the limit variable.
-
-    They are the ones that stand alone on a side of such a condition. Where none does and the
-    condition has no sequence yet, they are all its symbols.
-    """
-    assert claim.approach is not None
-    moving = {claim.approach.variable}
-    constants = {*claim.exists, *(claim.approach.point.free_names if claim.approach.point else ())}
-    tied = [relation for relation in claim.known_conditions if moving & relation.free_names]
-    for relation in tied:
-        moving |= {side.name for side in (relation.left, relation.right) if side.kind == "name"}
-    moving -= {*constants, *CONSTANTS}
-    for relation in tied:
-        if len(relation.free_names & moving) == 1:
-            moving |= relation.free_names - constants
-    return frozenset(moving - {claim.approach.variable})
 
 
 @dataclass(frozen=True)
@@ -49,7 +28,7 @@ class Setting:
         limit = problem.claim.approach
         assert limit is not None
         variable = next(v for v in problem.variables if v.name == limit.variable)
-        names = sequence_names(problem.claim)
+        names = problem.claim.sequences
         sequences = frozenset(v for v in problem.variables if v.name.partition("[")[0] in names)
         point = problem.translator().term(limit.point) if limit.point else None
         moving = [f for f in problem.conditions if f.term.free & (sequences | {variable})]

@@ -14,6 +14,8 @@ from .goal import CHEAP, DEAR, USUAL, Approach, Goal, Reduction, regularity_goal
 
 _MAX_FORMS = 3
 _MAX_SLOPE_SIZE = 1_500
+# Simplifying the derivative of a larger term can take longer than a whole budget.
+_MAX_TERM_SIZE = 300
 
 
 def ranked_slopes(goal: Goal, variable: Term) -> list[tuple[Term, Term]]:
@@ -24,7 +26,7 @@ def ranked_slopes(goal: Goal, variable: Term) -> list[tuple[Term, Term]]:
 @cache
 def _ranked_slopes(term: Term, variable: Term, region: Region) -> list[tuple[Term, Term]]:
     found: dict[Term, tuple[Term, Term]] = {}
-    for form in forms(term, variable, region):
+    for form in forms(term, variable, region) if term.size < _MAX_TERM_SIZE else ():
         try:
             slope = simplify(derivative(form, variable), region)
         except NotSmooth:

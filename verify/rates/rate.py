@@ -1,5 +1,6 @@
 """What the solver returns."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -64,7 +65,10 @@ class Rate:
             raise ClaimError(f"{name} must be a positive number, not {values[name]}")
         if not 1 < point.get("n", 2) <= point.get("nmax", sympy.oo):
             raise ClaimError("the sizes must have 1 < n <= nmax")
-        return float(formula.evalf(30, subs={sympy.Symbol(k): v for k, v in point.items()}))
+        value = formula.evalf(30, subs={sympy.Symbol(k): v for k, v in point.items()})
+        if not 0 < float(value) < math.inf:
+            raise ClaimError(f"the rate there, {value.evalf(3)}, is beyond the range of a float")
+        return float(value)
 
     def to_json(self) -> dict[str, Any]:
         formulas = {

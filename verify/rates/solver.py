@@ -22,7 +22,7 @@ from .balances import LARGEST, SMALLEST, Balances, Solution
 from .conditions import balance_claims, checked
 from .orders import VARIABLE, order_of, rounded_up
 from .rate import Imbalance, Rate
-from .terms import RateTerms, term_text
+from .terms import RateTerms, names_in, term_text
 
 _ROOT = ONE / 2
 
@@ -60,6 +60,8 @@ def solve_rate(
         raise ClaimError("give the prior mass, the entropy, or both")
     if None in (prior_mass, entropy) and (remainder or approximation):
         raise ClaimError("with a remainder or an approximation, give both prior mass and entropy")
+    if prior_mass is None:
+        names_in(term_text(entropy), "the entropy")
     terms = RateTerms(
         term_text(entropy if prior_mass is None else prior_mass),
         term_text(prior_mass if entropy is None else entropy),

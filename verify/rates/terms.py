@@ -1,5 +1,6 @@
 """What a rate is solved from: the orders of prior mass, entropy and remainder."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -11,6 +12,7 @@ from ...theory.language.names import check_names
 from ...theory.language.syntax import parse_expression, parse_relations
 
 RESERVED = ("eps", "n", "nmax")
+_LIKE_EPS = re.compile("eps|[εϵ]", re.IGNORECASE)
 COUNTS = ("n_epsbar_squared", "n_eps_squared")
 
 
@@ -35,6 +37,21 @@ class RateTerms:
         for place, names, allowed in self._formulas():
             for name in sorted(names & {*RESERVED, *COUNTS, *sizes, *tuning} - allowed):
                 raise ClaimError(f"{place} cannot depend on {name}")
+        self._refuse_slips()
+
+    def _refuse_slips(self) -> None:
+        """A misspelt variable would pass for a constant, and give a rate that is too good."""
+        for name in filter(_LIKE_EPS.match, self.parameters):
+            raise ClaimError(f"{name} would be a constant; the radius is written eps")
+        for place, text, own in (
+            ("prior mass", self.prior_mass, self.approximation),
+            ("entropy", self.entropy, self.remainder),
+        ):
+            names = names_in(text, place)
+            for name in (name for name in own if name not in names):
+                raise ClaimError(f"the {place} does not depend on {name}")
+            if names and names <= {*self.parameters}:
+                raise ClaimError(f"{text} does not depend on eps or n; write 1 for a constant")
         for place, table in (("remainder", self.remainder), ("approximation", self.approximation)):
             for name in (name for name in table if name not in names_in(table[name], place)):
                 raise ClaimError(f"the {place} for {name} does not depend on {name}")

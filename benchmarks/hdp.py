@@ -1,7 +1,7 @@
 """Time the boosted HDP sampler, in CPU seconds on one thread.
 
     pip install pyrichlet
-    python benchmarks/hdp.py [peer] [rows] [memory] [shapes] [flights] [command]
+    python benchmarks/hdp.py [peer] [rows] [memory] [shapes] [flights]
 
 Each of those is a function that returns a table. To import them, set NUMBA_NUM_THREADS=1 first.
 """
@@ -11,10 +11,7 @@ import os
 if __name__ == "__main__":
     os.environ["NUMBA_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
-import resource
-import subprocess
 import sys
-import tempfile
 import time
 import tracemalloc
 import warnings
@@ -168,33 +165,7 @@ def flights(columns=("dep_delay", "arr_delay")):
     return pd.DataFrame([{"column": name} | fit(table[name], table["carrier"]) for name in columns])
 
 
-def command():
-    """Penguins from file to report, with and without compilation."""
-    records, words = [], ["hdp", EXAMPLES / "penguins.csv", "--columns", "*_mm,*_g"]
-    with tempfile.TemporaryDirectory() as folder:
-        for cache in ("cold", "warm"):
-            before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-            subprocess.run(
-                [
-                    sys.executable,
-                    "-m",
-                    "stickbreak.cli",
-                    *words,
-                    "--group",
-                    "island",
-                    "--out",
-                    folder,
-                ],
-                env=os.environ | {"NUMBA_CACHE_DIR": folder},
-                capture_output=True,
-                check=True,
-            )
-            seconds = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
-            records.append({"cache": cache, "seconds": seconds})
-    return pd.DataFrame(records)
-
-
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (peer, rows, memory, shapes, flights, command)}
+    jobs = {job.__name__: job for job in (peer, rows, memory, shapes, flights)}
     for name in sys.argv[1:] or jobs:
         print(jobs[name].__doc__, jobs[name]().round(3).to_string(index=False), "", sep="\n")

@@ -29,18 +29,19 @@ ONE_THREAD = dict.fromkeys(("NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NU
 def process(*words, **environment):
     """Wall seconds, peak megabytes and output of a Python process."""
     shutil.rmtree("fresh", ignore_errors=True)
-    with tempfile.TemporaryFile("w+") as output:
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         start = time.perf_counter()
         child = subprocess.Popen(
             [sys.executable, *map(str, words)],
             stdout=output,
-            stderr=subprocess.DEVNULL,
+            stderr=errors,
             env=os.environ | environment,
         )
         _, status, usage = os.wait4(child.pid, 0)
         seconds = time.perf_counter() - start
         if status:
-            raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), child.args)
+            errors.seek(0)
+            raise RuntimeError(f"{words} failed: {errors.read()}")
         output.seek(0)
         return seconds, usage.ru_maxrss / 1024, output.read()
 

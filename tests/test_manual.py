@@ -21,7 +21,7 @@ def blocks(page):
     return BLOCK.findall(page.read_text(encoding="utf-8"))
 
 
-@pytest.mark.parametrize("page", filter(blocks, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
 def test_examples(page, run, tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     names = {}
@@ -32,7 +32,7 @@ def test_examples(page, run, tmp_path):
             (tmp_path / "example.toml").write_text(block)
             claims = load_claims(tmp_path / "example.toml")
             assert all(check(claim, budget=120).as_expected for claim in claims)
-        for line in re.findall(r"^stickbreak (.*?)(?: > \S+)?$", block, re.M):
+        for line in re.findall(r"^stickbreak (.*?)(?: > \w+\.\w+)?$", block, re.M):
             words = shlex.split(line, comments=True)
             patience = ["--budget", 120] if words[0] in ("check", "rate") else []
             # The one false statement among the examples is there to be refuted.

@@ -1,6 +1,5 @@
 """Claim files: TOML with `[[claim]]` tables, which may share `unknowns`, `[let]`, `[[result]]`."""
 
-import tomllib
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Any, NamedTuple
 
 from .claim import Claim, build, listed
 from .errors import ClaimError
+from .toml_files import read_toml
 
 FORMAT_VERSION = 1
 MAX_BYTES = 10_000_000
@@ -47,12 +47,10 @@ def read_entries(path: str | Path) -> list[Claim | BadClaim]:
 
 
 def _read_document(path: Path) -> dict[str, Any]:
-    if path.stat().st_size > MAX_BYTES:
-        raise ClaimError(f"{path} is larger than {MAX_BYTES:,} bytes")
     try:
-        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (ValueError, RecursionError) as error:
-        raise ClaimError(f"{path} is not valid TOML in UTF-8: {error}") from None
+        document = read_toml(path, most_bytes=MAX_BYTES)
+    except ValueError as error:
+        raise ClaimError(f"{path}: {error}") from None
     if document.get("format", FORMAT_VERSION) != FORMAT_VERSION:
         raise ClaimError(f"{path} has format {document['format']!r}; upgrade stickbreak to read it")
     for key in document.keys() - {"format", "unknowns", "let", "result", "claim"}:

@@ -3,17 +3,18 @@
 The groups seat their draws at T tables, and the parent serves those tables g(T) dishes on average.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import count, islice
-from math import ceil, log, prod, sqrt
+from itertools import count
+from math import ceil, fsum, log, prod, sqrt
 from typing import Any
 
-from flint import arb, arb_series, ctx
+from flint import acb, arb, ctx
 
 from .errors import ClaimError
 from .moments import rising, table_weights
 
-_MOST_TABLES = 20_000
+MOST_TABLES = 20_000
 
 
 def _parent_means(discount: Any, strength: Any) -> Iterator[Any]:
@@ -54,40 +55,22 @@ def mean_clusters(
         raise ClaimError(f"sizes must be positive integers, not {sizes}")
     # T sums independent Bernoullis, so by Bernstein's inequality it is below this but for e^-60.
     mean = sum(1 + concentration * log(1 + size / concentration) for size in sizes)
-    length = min(sum(map(int, sizes)), ceil(mean + 11 * sqrt(mean) + 40)) + 1
-    if length > _MOST_TABLES:
-        raise ClaimError(f"these groups have more than {_MOST_TABLES:,} tables")
-    bits = 128 + 2 * int(max(sizes)).bit_length()
-    while (
-        not (
-            value := _by_series(concentration, discount, strength, sizes, length, bits)
-        ).rel_accuracy_bits()
-        > 53
-    ):
-        bits *= 2
-    return float(value)
+    points = 2 * ceil(min(sum(sizes), mean + 11 * sqrt(mean) + 40) / 2) + 1
+    if points > MOST_TABLES:
+        raise ClaimError(f"these groups can have more than {MOST_TABLES:,} tables")
+    with ctx.workprec(128 + 2 * int(max(sizes)).bit_length()):
+        chances = _law_of_tables(arb(concentration), Counter(map(int, sizes)), points)
+        means = _parent_means(float(discount), float(strength))
+        return fsum(float(chance.real) * g for chance, g in zip(chances, means, strict=False))
 
 
-def _by_series(
-    concentration: float,
-    discount: float,
-    strength: float,
-    sizes: Sequence[int],
-    length: int,
-    bits: int,
-) -> arb:
-    """The law of T is read off its generating function, prod (theta s)_n/(theta)_n."""
-    with ctx.workprec(bits):
-        before, ctx.cap = ctx.cap, length
-        try:
-            theta = arb(concentration)
-            scaled = arb_series([0, theta])
-            logs = sum(
-                (scaled + int(size)).lgamma() - (theta + int(size)).lgamma() for size in sizes
-            )
-            law = (logs - ((scaled + 1).lgamma() - theta.lgamma() - theta.log()) * len(sizes)).exp()
-        finally:
-            ctx.cap = before
-        # Each group has at least one table, which is the factor s left out of its series.
-        means = islice(_parent_means(arb(discount), arb(strength)), len(sizes), None)
-        return sum((p * g for p, g in zip(law.coeffs(), means, strict=False)), arb(0))
+def _law_of_tables(theta: arb, groups: Counter[int], points: int) -> list[acb]:
+    """The Fourier coefficients of the generating function, prod (theta z)_n/(theta)_n."""
+
+    def log_rising(base: acb) -> acb:
+        terms = (((base + n).lgamma() - base.lgamma()) * times for n, times in groups.items())
+        return sum(terms, acb(0))
+
+    # An odd number of roots of unity keeps clear of the poles of gamma.
+    logs = [log_rising(theta * (acb(2 * k) / points).exp_pi_i()) for k in range(points)]
+    return acb.dft([(value - logs[0]).exp() / points for value in logs])

@@ -1,13 +1,13 @@
 """How the number of clusters grows under a DP, an HDP and a boosted HDP prior."""
 
-import math
 from typing import Annotated
 
 import numpy as np
 from pydantic import Field
-from scipy.special import digamma, loggamma  # pyright: ignore[reportAttributeAccessIssue]
+from scipy.special import digamma  # pyright: ignore[reportAttributeAccessIssue]
 
 from ... import numerics
+from ...theory.clusters import MOST_TABLES, mean_clusters
 from .case import Case, Measure, Outcome, Table
 
 _MOST_DRAWS = 20_000_000
@@ -42,18 +42,11 @@ class ClusterGrowth(Case):
         return Outcome({"clusters": float(labels.max() + 1)})
 
     def exact_means(self, size: int) -> dict[str, float]:
-        """The parent's mean number of clusters in T draws, averaged over the law of T tables."""
         theta = self.concentration
         tables = self.groups * theta * float(digamma(theta + size) - digamma(theta))
         if self.parent is None:
             return {"clusters": tables}
-        # T has the generating function ((theta z)_n / (theta)_n)^groups, and a variance below its
-        # mean. An odd number of roots of unity keeps clear of the poles of Gamma.
-        points = 2 * math.ceil(tables / 2 + 6 * math.sqrt(tables) + 15) + 1
-        shifted = theta * np.exp(2j * np.pi * np.arange(points) / points)
-        logs = loggamma(shifted + size) - loggamma(shifted)
-        chances = np.fft.fft(np.exp(self.groups * (logs - logs[0]))).real / points
-        discount, strength, means = self.parent.discount, self.parent.strength, [0.0]
-        for seated in range(points - 1):
-            means.append(means[-1] + (strength + discount * means[-1]) / (strength + seated))
-        return {"clusters": float(chances @ means)}
+        if tables > MOST_TABLES / 2:
+            return {}
+        parent, sizes = self.parent.model_dump(), [size] * self.groups
+        return {"clusters": mean_clusters(concentration=theta, sizes=sizes, **parent)}

@@ -1,13 +1,13 @@
 """Study files: TOML with `[[case]]` tables. They hold numbers and names, and no code."""
 
 import difflib
-import tomllib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, get_args
 
 from pydantic import BaseModel, Field, ValidationError, field_validator
 
+from ...theory.toml_files import read_toml
 from .case import Case, Table
 from .cluster_growth import ClusterGrowth
 from .contraction import Contraction
@@ -96,12 +96,7 @@ def load_study(source: str | Path, *, quick: bool = False) -> Study:
 
 
 def _read(path: Path) -> dict[str, Any]:
-    if path.stat().st_size > MAX_BYTES:
-        raise ValueError(f"a study file can have at most {MAX_BYTES:,} bytes")
-    try:
-        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (ValueError, RecursionError) as error:
-        raise ValueError(f"not valid TOML in UTF-8: {error}") from None
+    document = read_toml(path, most_bytes=MAX_BYTES)
     if type(version := document.get("format")) is int and version > FORMAT_VERSION:
         raise ValueError(f"it has format {version}; upgrade stickbreak to read it")
     if isinstance(document.get("case"), dict):

@@ -236,3 +236,6 @@ FEATURES = [
     study(20),
     study(500),
 ]
+
+if __name__ == "__main__":
+    write_inputs()

@@ -16,7 +16,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from features import FEATURES, write_inputs
+from features import FEATURES
 
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 HEADER = (
@@ -108,7 +108,8 @@ def main():
         return
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        write_inputs()
+        # A child's peak memory starts from its parent's, so this process imports no library.
+        process(Path(__file__).with_name("features.py"))
         for position, feature in enumerate(FEATURES):
             if feature.name.startswith(tuple(options.names) or ""):
                 print(line := row(position, options), flush=True)

@@ -13,7 +13,7 @@ from .result import Evidence, Proved, Refuted, Tightness, Undecided
 from .search.counterexample import Hunt
 
 MAX_DEPTH = 40
-_FIRST_TURN_SECONDS = 0.7
+_FIRST_TURN_SECONDS = 1.5
 
 
 class Outcome(NamedTuple):

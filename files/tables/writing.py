@@ -15,6 +15,13 @@ def _inert(value: Any) -> Any:
     return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
 
 
+def _cells(column: Any) -> Any:
+    if column.dtype.kind == "f":
+        # Several times faster than `float_format`, which tests each cell for a missing value.
+        return column.map("{:.15g}".format, na_action="ignore").astype(object)
+    return column if column.dtype.kind in "iub" else column.map(_inert)
+
+
 def table_text(table: pd.DataFrame) -> str:
     """CSV with the index first if it has a name. Text like a formula gets an apostrophe.
 
@@ -24,12 +31,8 @@ def table_text(table: pd.DataFrame) -> str:
     """
     table = table.reset_index(drop=not any(table.index.names), allow_duplicates=True)
     columns = [table.iloc[:, position] for position in range(table.shape[1])]
-    columns = [column if column.dtype.kind in "iufb" else column.map(_inert) for column in columns]
-    return pd.concat(columns, axis=1).to_csv(
-        index=False,
-        header=[_inert(name) for name in table.columns],
-        float_format="%.15g",
-        lineterminator="\n",
+    return pd.concat(list(map(_cells, columns)), axis=1).to_csv(
+        index=False, header=[_inert(name) for name in table.columns], lineterminator="\n"
     )
 
 

@@ -50,6 +50,7 @@ class Derivation:
         self.lines: list[ProofLine] = []
         self.used: dict[str, Claim] = {}
         self.place = "the start"
+        self._shown: dict[Fact, str] = {}
 
     def run(self) -> None:
         if any(relation.operator not in OPERATORS for relation in self.claim.relations):
@@ -76,14 +77,26 @@ class Derivation:
         region = region.given(*self.scalars.index_facts(fact.term))
         # Facts that a step does not need only slow the search, so fewer are tried first.
         recent = self.domain.given(*[f for f in region.facts if f not in self.region.facts])
+        if recent is not self.domain:
+            return self._method(fact, region, recent, what)
+        # The region only gains facts, so what it showed once stays true.
+        if fact not in self._shown:
+            self._shown[fact] = self._method(fact, region, recent, what)
+        return self._shown[fact]
+
+    def _method(self, fact: Fact, region: Region, recent: Region, what: str) -> str:
+        if recent.holds(fact):
+            return "exact algebra and signs"
         rests = remainders(fact, [f for f in region.facts if f not in self.domain.facts])
         if any(self.domain.holds(rest) for rest in rests[1:]):
             return "a chain of inequalities"
+        if recent is self.domain and self._holds_eventually(rests[:1]):
+            return "orders of growth"
         for depth in range(_DEPTH + 1):
             for part in dict.fromkeys([recent, region] if depth else [region]):
                 if proof := self.prover.prove(Goal(fact, part), depth, depth):
                     return methods_of(proof)
-            if depth == 0 and self._holds_eventually(rests if recent is self.domain else rests[1:]):
+            if depth == 0 and self._holds_eventually(rests[1:]):
                 return "orders of growth"
         raise Gap(f"{what} was not proved")
 

@@ -1,10 +1,14 @@
 import json
+import os
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 from stickbreak.cli.app import main
 
+# The tests already run in parallel, and idle BLAS threads would spin against them.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
 settings.load_profile("seeded")
 

@@ -27,7 +27,7 @@ def run(*arguments):
     [
         (["-log(x) >= 1 - x", "--where", "x > 0"], 0, "proved"),
         (["2^n >= n^2", "--where", "n >= 0", "--integer", "n"], 1, "n = 3"),
-        (["x/x == 1", "--budget", "1"], 3, "x = 0"),
+        (["x/x == 1"], 3, "x = 0"),
         (["gama(x) > 0"], 2, "did you mean gamma"),
         (["lemma99"], 2, "did you mean"),
         (["x > 0", "--were", "x > 1"], 2, "no such option"),

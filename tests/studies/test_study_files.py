@@ -38,7 +38,7 @@ def test_spelling_does_not_change_the_fingerprint(study_file):
         ("strength = 1", "strenght = 1", "case 2, parent: unknown key 'strenght'; did you mean"),
         ("strength = 1", "strength = 1, discount = 1", "case 2, parent, discount: must be less"),
         ('"HDP"', '"DP"', "case 2: another case has the name 'DP'"),
-        ("\n", "#" * 200_000 + "\n", "at most 100,000 bytes"),
+        ("\n", "#" * 200_000 + "\n", "larger than 100,000 bytes"),
         ("[10, 100]", "[" * 5000 + "]" * 5000, "not valid TOML"),
     ],
     ids=lambda value: value[:24],

@@ -90,6 +90,8 @@ def test_unknowns_that_make_no_sense():
         Claim("f(1) <= 1/1000", ["c > 0"], limit="c -> 0+", unknowns=["f", "c"], uses=[TAIL])
     with pytest.raises(ClaimError, match="a function already"):
         Claim("Phi(x) < 1", unknowns=["Phi"])
+    vacuous = Claim("f(x) > 5", ["f(x) > 1", "f(x) < 0"], unknowns=["f"], steps=["x^2 >= 0"])
+    assert "contradict" in check(vacuous, budget=BUDGET).method
     assert "with a constant" in about_f("f(n) << 1").method
 
 

@@ -67,8 +67,8 @@ class Derivation:
             self._step(step)
         self.place = "the conclusion"
         self._step(Step(self.claim.statement))
-        if self.used and self.prover.shows_empty(self.region):
-            raise Gap("the results that it uses contradict each other")
+        if (self.used or self.claim.is_about_unknowns) and self.prover.shows_empty(self.region):
+            raise Gap("its conditions and the results that it uses contradict each other")
 
     def _fact(self, fact: Fact) -> Fact:
         return fact.at(self.setting.values) if self.setting else fact

@@ -12,8 +12,9 @@ from .constants import exhibit_constants
 from .domain import is_inhabited, require_inhabited
 from .families.case_by_case import decide_family
 from .families.cases import Cases
-from .families.derivation import Gap, citations, derive
+from .families.derivation import Gap
 from .families.induction import by_induction_on_length
+from .families.trust import citations, derive
 from .kernel.polynomials import TooLarge
 from .kernel.translation import NeedsValue
 from .pointwise import Outcome

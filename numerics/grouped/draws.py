@@ -30,6 +30,9 @@ class Draw(NamedTuple):
         atoms, weights, counts = (part.copy() for part in parts)
         return cls(atoms, weights, counts, _covariances(state.roots), state.process.copy())
 
+    def of_group(self, group: int) -> "Draw":
+        return self._replace(counts=self.counts[[group]], covariances=self.covariances[[group]])
+
     def expected(self, scales: Scales) -> Mixtures:
         """The mean of each group's mixture, which is the law of its next row."""
         urns = self._urns(np.append(self.weights, self.process[REST]))

@@ -19,7 +19,7 @@ from stickbreak.theory import (
 )
 from stickbreak.verify import check, check_each, proof_graph
 from stickbreak.verify.budget import Deadline
-from stickbreak.verify.families.derivation import derive
+from stickbreak.verify.families.trust import derive
 from stickbreak.verify.proof.search import Prover
 from stickbreak.verify.result import Proved
 from stickbreak.verify.strategies import partitions, pitman_yor_parameters

@@ -1,5 +1,7 @@
 """The `stickbreak` command. Each command imports its libraries when it runs, so help is instant."""
 
+import atexit
+import gc
 import io
 import sys
 
@@ -30,6 +32,9 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A name that the terminal cannot encode is spelt out, not fatal.
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Imports make a million objects that never die. Scanning them took a quarter of a short run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except (ValueError, OSError) as error:

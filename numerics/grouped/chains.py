@@ -6,14 +6,13 @@ fixed number of draws, so the first half is warm-up and memory does not grow wit
 
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numba
 import numpy as np
 import pandas as pd
 
+from ..threads import in_threads
 from .diagnostics import Probes, diagnose
 from .draws import Draw
 from .resuming import Chain, Keeper, Store
@@ -80,7 +79,6 @@ def run_chains(
     if keeper:
         chains, target = keeper.resume(chains, target)
     checked, last_saved = (np.nan, np.nan), time.monotonic()
-    threads = min(plan.chains, numba.config.NUMBA_NUM_THREADS)  # pyright: ignore
 
     def work(chain: Chain) -> None:
         _continue(chain, rows, prior, probes, plan, target)
@@ -90,21 +88,20 @@ def run_chains(
             keeper.save(chains, target)
         return time.monotonic()
 
-    with ThreadPoolExecutor(threads) as pool:
-        while True:
-            while (done := min(chain.sweeps for chain in chains)) < target:
-                if progress:
-                    progress(Progress(done, target, *checked))
-                list(pool.map(work, chains))
-                if store and time.monotonic() - last_saved >= store.interval:
-                    last_saved = checkpoint()
-            traces = np.array([chain.trace for chain in chains])
-            table = diagnose(traces)
-            checked = float(table.to_numpy()[:, 0].max()), float(table.to_numpy()[:, 1].min())
-            converged = checked[0] <= plan.max_rhat and checked[1] >= plan.min_ess
-            if converged or 2 * target > plan.max_sweeps:
-                break
-            target *= 2
+    while True:
+        while (done := min(chain.sweeps for chain in chains)) < target:
+            if progress:
+                progress(Progress(done, target, *checked))
+            in_threads(work, chains)
+            if store and time.monotonic() - last_saved >= store.interval:
+                last_saved = checkpoint()
+        traces = np.array([chain.trace for chain in chains])
+        table = diagnose(traces)
+        checked = float(table.to_numpy()[:, 0].max()), float(table.to_numpy()[:, 1].min())
+        converged = checked[0] <= plan.max_rhat and checked[1] >= plan.min_ess
+        if converged or 2 * target > plan.max_sweeps:
+            break
+        target *= 2
     if not converged:
         checkpoint()
     draws = [draw for chain in chains for draw in chain.draws]

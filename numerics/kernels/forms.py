@@ -78,7 +78,7 @@ class AitchisonLauder(Kernel):
         return np.hstack([powers, constants - np.add.reduceat(gammaln(1 + powers), starts, axis=1)])
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=8)
 def _at_centres(kernel: AitchisonLauder, centres: Points) -> np.ndarray:
     """The coefficients and a column of ones, kept from one strip of points to the next."""
     return np.column_stack([kernel.coefficients(centres), np.ones(len(centres))])
@@ -172,7 +172,7 @@ def log_sum_ratios(here: np.ndarray, there: np.ndarray) -> np.ndarray:
     return logs
 
 
-@njit(cache=True, error_model="numpy", fastmath={"contract"})
+@njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
 def _fill_heights(
     rising: np.ndarray, falling: np.ndarray, sizes: np.ndarray, present: np.ndarray, out: np.ndarray
 ) -> None:

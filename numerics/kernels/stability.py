@@ -1,5 +1,6 @@
 """How well the classes of a kernel mixture survive resampling the rows."""
 
+import warnings
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,6 +11,7 @@ from sklearn.metrics import adjusted_rand_score, confusion_matrix
 from ..compositions.saved import saved_numbers
 from ..mixtures.driver import Search, fit_mixture
 from ..mixtures.em import responsibilities
+from ..threads import in_threads
 from .family import KernelFamily
 
 _MOST_DRAWS = 3000
@@ -41,19 +43,23 @@ def measure_stability(
         return Stability((1.0,) * resamples, (1.0,))
     rows, rng = family.rows, np.random.default_rng(search.seed)
     draws = int(min(max(len(rows), rows.weights.sum()), _MOST_DRAWS))
-    indices, overlaps = np.zeros(resamples), np.zeros((resamples, classes))
-    for number in range(resamples):
-        copies = rng.multinomial(draws, rows.weights / rows.weights.sum())
+    chances = rows.weights / rows.weights.sum()
+    plans = [(rng.multinomial(draws, chances), int(rng.integers(2**63))) for _ in range(resamples)]
+
+    def agreement(plan: tuple[np.ndarray, int]) -> tuple[float, np.ndarray]:
+        copies, seed = plan
         drawn = np.flatnonzero(copies)
         sample = family.on(replace(rows.take(drawn), weights=copies[drawn].astype(float)))
-        own = replace(search, seed=int(rng.integers(2**63)))
-        if (fit := fit_mixture(sample, classes, own)) is None:
-            continue
+        if (fit := fit_mixture(sample, classes, replace(search, seed=seed))) is None:
+            return 0.0, np.zeros(classes)
         refitted = responsibilities(sample, fit.mixture).argmax(axis=0)
         pair = [np.repeat(part, copies[drawn]) for part in (labels[drawn], refitted)]
-        indices[number] = adjusted_rand_score(*pair)
         shared = confusion_matrix(*pair, labels=np.arange(classes))
         either = shared.sum(axis=0) + shared.sum(axis=1, keepdims=True) - shared
         jaccard = shared / np.maximum(either, 1)
-        overlaps[number] = jaccard[linear_sum_assignment(jaccard, maximize=True)]
-    return Stability(tuple(indices.tolist()), tuple(overlaps.mean(axis=0).tolist()))
+        return adjusted_rand_score(*pair), jaccard[linear_sum_assignment(jaccard, maximize=True)]
+
+    # Threads share the warning filters, which they could otherwise leave changed.
+    with warnings.catch_warnings(action="ignore"):
+        indices, overlaps = zip(*in_threads(agreement, plans), strict=True)
+    return Stability(tuple(map(float, indices)), tuple(np.mean(overlaps, axis=0).tolist()))

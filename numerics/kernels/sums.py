@@ -1,18 +1,22 @@
 """Weighted sums of kernels, a strip of the kernel matrix at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import logsumexp
 
+from ..threads import in_threads
 from .forms import Kernel, scaled
 from .points import Points
 
 _STRIP_ENTRIES = 2**20
 _FEWEST_STRIP_ROWS = 128
+_STRIPS_FOR_THREADS = 8
 # A smaller sum may have lost terms to single precision, and is done again in logarithms.
 _SMALLEST_SUM = 1e-30
+
+Strip = tuple[np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -49,15 +53,21 @@ class KernelSums:
 
     def __init__(self, kernel: Kernel, pairing: Pairing, *, room: int = 0) -> None:
         self._kernel, self._pairing = kernel, pairing
+        self._step = max(_FEWEST_STRIP_ROWS, _STRIP_ENTRIES // len(pairing.centres))
         size = 4 * len(pairing.points) * len(pairing.centres)
         self.kept_bytes = size if size <= room else 0
-        self._kept = list(self._strips()) if self.kept_bytes else None
+        self._kept = self._over_strips(self._strip) if self.kept_bytes else None
 
     def log_density(self, weights: np.ndarray) -> np.ndarray:
         """At each point, for positive weights of the centres."""
         pairing, weights = self._pairing, weights / weights.sum()
         single = weights.astype(np.float32)
-        parts = [(heights @ single, scales) for heights, scales in self._kept or self._strips()]
+
+        def summed(start: int) -> Strip:
+            heights, scales = self._kept[start // self._step] if self._kept else self._strip(start)
+            return heights @ single, scales
+
+        parts = self._over_strips(summed)
         sums, scales = (np.concatenate(part) for part in zip(*parts, strict=True))
         logs = np.log(np.maximum(sums, _SMALLEST_SUM), dtype=float) + scales
         lost = np.flatnonzero(~((sums > _SMALLEST_SUM) & np.isfinite(sums)))
@@ -70,16 +80,21 @@ class KernelSums:
         remaining = 1 - np.bincount(owners, weights[others], len(logs))
         return logs - np.log(np.maximum(remaining, 1e-12))
 
-    def _strips(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        points, centres = self._pairing.points, self._pairing.centres
-        step = max(_FEWEST_STRIP_ROWS, _STRIP_ENTRIES // len(centres))
-        for start in range(0, len(points), step):
-            heights, scales = self._kernel.heights(points.take(slice(start, start + step)), centres)
-            heights[self._pairing.within(start, start + step)] = 0
-            # In many dimensions, even the nearest centre can be far below the kernel's peak.
-            if len(faint := np.flatnonzero(heights.max(axis=1) < _SMALLEST_SUM**0.5)):
-                heights[faint], scales[faint] = scaled(self._log_matrix(start + faint))
-            yield heights, scales
+    def _over_strips(self, job: Callable[[int], Strip]) -> list[Strip]:
+        starts = range(0, len(self._pairing.points), self._step)
+        return (
+            in_threads(job, starts) if len(starts) >= _STRIPS_FOR_THREADS else [*map(job, starts)]
+        )
+
+    def _strip(self, start: int) -> Strip:
+        pairing, stop = self._pairing, start + self._step
+        points = pairing.points.take(slice(start, stop))
+        heights, scales = self._kernel.heights(points, pairing.centres)
+        heights[pairing.within(start, stop)] = 0
+        # In many dimensions, even the nearest centre can be far below the kernel's peak.
+        if len(faint := np.flatnonzero(heights.max(axis=1) < _SMALLEST_SUM**0.5)):
+            heights[faint], scales[faint] = scaled(self._log_matrix(start + faint))
+        return heights, scales
 
     def _log_matrix(self, positions: np.ndarray) -> np.ndarray:
         pairing = self._pairing

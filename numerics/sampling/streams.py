@@ -1,13 +1,14 @@
 """Run a compiled sampler on chunks of rows, each with a random stream of its own."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from numbers import Integral
 from typing import Any
 
 import numba
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
+
+from ..threads import in_threads
 
 Seed = (
     int | Sequence[int] | np.random.SeedSequence | np.random.BitGenerator | np.random.Generator
@@ -55,11 +56,5 @@ def draw_rows(
         stream = np.random.default_rng(np.random.SeedSequence(entropy, spawn_key=(start,)))
         kernel(stream, rows[start : start + step], *arguments)
 
-    threads = min(len(starts), numba.config.NUMBA_NUM_THREADS)  # pyright: ignore
-    if threads > 1:
-        with ThreadPoolExecutor(threads) as pool:
-            list(pool.map(fill, starts))
-    else:
-        for start in starts:
-            fill(start)
+    in_threads(fill, starts)
     return rows

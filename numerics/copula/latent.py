@@ -13,13 +13,13 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from ..compilation import compiler
 from .splines import Splines, find_cell, inlined, lookup, read_cell
 
 _MOST_STEPS = 60
 _SMALLEST_PIVOT = 0.1
-_compiled = njit(cache=True, error_model="numpy", fastmath={"contract", "reassoc"})
+_compiled = compiler(fastmath={"contract", "reassoc"})
 
 
 class Tables(NamedTuple):

@@ -3,8 +3,9 @@
 import math
 
 import numpy as np
-from numba import njit
 from scipy import special
+
+from ..compilation import compiled
 
 # From here outwards, in standard deviations, the continued fractions need few terms.
 _TAIL = 3.0
@@ -42,7 +43,7 @@ def quantile_bounds(reach: float, shape: np.ndarray) -> tuple[np.ndarray, np.nda
     return np.log(shape) - spread, np.log(shape) + np.log1p(spread)
 
 
-@njit(cache=True, error_model="numpy")
+@compiled
 def _far_tails(logs: np.ndarray, shape: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The log-density of log X, its ratio to the nearer tail (NaN if central), and which that is.
 
@@ -66,7 +67,7 @@ def _far_tails(logs: np.ndarray, shape: np.ndarray) -> tuple[np.ndarray, np.ndar
     return log_density, hazard, upper
 
 
-@njit(cache=True, error_model="numpy")
+@compiled
 def _density_over_tail(a: float, x: float, upper: bool) -> float:
     """The continued fraction of either incomplete gamma function, by Lentz's method."""
     value = x + 1 - a if upper else a - x

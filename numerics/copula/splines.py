@@ -7,8 +7,8 @@ cell is then found from the bits of a float, and any range costs only its logari
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
+from ..compilation import compiled, compiler
 from .scores import normal_scores, quantile_bounds
 
 _SHAPE_STEP = 1e-6
@@ -35,7 +35,7 @@ class Splines(NamedTuple):
 
 
 # A call would cost more in counting references to the arrays than these functions do in work.
-inlined = njit(cache=True, forceinline=True, error_model="numpy", fastmath={"contract"})
+inlined = compiler(forceinline=True, fastmath={"contract"})
 
 
 @inlined
@@ -68,7 +68,7 @@ def lookup(splines: Splines, which: int, at: float) -> tuple[float, float, float
     return read_cell(splines, find_cell(splines, which, at))
 
 
-@njit(cache=True, error_model="numpy")
+@compiled
 def evaluate(splines: Splines, first: int, points: np.ndarray) -> np.ndarray:
     """Values and two derivatives, with a column of `points` for each spline from `first` on."""
     result = np.empty((3, points.shape[0], points.shape[1]))

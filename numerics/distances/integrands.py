@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from ..compilation import compiled
 from ..sampling.dirichlet import Floats
-from ..sampling.streams import compiled
 
 SQUARED_HELLINGER, TOTAL_VARIATION, DIVERGENCE, VARIATION = range(4)
 _ROUNDING = 4 * 2.0**-52

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..compilation import compiled
 from ..sampling.dirichlet import Floats
-from ..sampling.streams import Seed, check_count, compiled
+from ..sampling.streams import Seed, check_count
 
 _LARGEST_MEAN, _DEVIATIONS = 1e50, (1e-50, 1e50)
 _POINTS_AT_ONCE = 64

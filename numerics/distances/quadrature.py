@@ -5,8 +5,8 @@ import math
 import numpy as np
 from numpy.polynomial import chebyshev
 
+from ..compilation import compiled
 from ..sampling.dirichlet import Floats
-from ..sampling.streams import compiled
 from .integrands import TOTAL_VARIATION, integrand
 from .mixture import Components, GaussianMixtureDensity, log_densities
 

@@ -16,8 +16,8 @@ sufficient statistics. With A the sum of alpha:
 import math
 
 import numpy as np
-from numba import njit
 
+from ..compilation import compiled
 from .special import digamma_trigamma, log_cell_average, log_incomplete_beta, log_rising
 
 SMALLEST_ALPHA = 1e-10
@@ -28,7 +28,7 @@ LARGEST_CONCENTRATION = 1e10
 Resolution = tuple[float, float]
 
 
-@njit(cache=True, error_model="numpy")
+@compiled
 def _coarse_term(
     a: float, total: float, resolution: Resolution, units: int
 ) -> tuple[float, float, float, float, float, float]:
@@ -39,7 +39,7 @@ def _coarse_term(
     return log_cell_average(a, total, units * unit, unit)
 
 
-@njit(cache=True, error_model="numpy")
+@compiled
 def coefficients(
     alphas: np.ndarray, width: int, resolution: Resolution, levels: np.ndarray, owners: np.ndarray
 ) -> np.ndarray:
@@ -67,7 +67,7 @@ def coefficients(
     return result
 
 
-@njit(cache=True, error_model="numpy")
+@compiled
 def expand(
     alpha: np.ndarray,
     sums: np.ndarray,
@@ -121,7 +121,7 @@ def expand(
     return value, slopes
 
 
-@njit(cache=True, error_model="numpy")
+@compiled
 def _newton_step(alpha: np.ndarray, slopes: np.ndarray, step: np.ndarray) -> float:
     """Fill `step` with an ascent step in log alpha, and return the slope along it.
 
@@ -152,7 +152,7 @@ def _newton_step(alpha: np.ndarray, slopes: np.ndarray, step: np.ndarray) -> flo
     return slope
 
 
-@njit(cache=True, error_model="numpy")
+@compiled
 def maximise(
     alphas: np.ndarray,
     sums: np.ndarray,

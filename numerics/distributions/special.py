@@ -3,13 +3,14 @@
 import math
 
 import numpy as np
-from numba import njit
+
+from ..compilation import compiled
 
 _ASYMPTOTIC = 12.0
 _NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(5)
 
 
-@njit(cache=True, error_model="numpy")
+@compiled
 def digamma_trigamma(x: float) -> tuple[float, float]:
     """The first two derivatives of log-gamma, by recurrence and their asymptotic series."""
     first = second = 0.0
@@ -28,7 +29,7 @@ def digamma_trigamma(x: float) -> tuple[float, float]:
     return first, second + r + s / 2 + r * s * series
 
 
-@njit(cache=True, error_model="numpy")
+@compiled
 def log_rising(a: float, count: float) -> float:
     """log Γ(a + count) − log Γ(a), without cancellation at large `a`."""
     if a < 1e3:
@@ -38,7 +39,7 @@ def log_rising(a: float, count: float) -> float:
     return (a - 0.5) * math.log1p(count / a) + count * (math.log(b) - 1) + correction
 
 
-@njit(cache=True, error_model="numpy")
+@compiled
 def log_incomplete_beta(
     a: float, total: float, limit: float
 ) -> tuple[float, float, float, float, float, float]:
@@ -77,7 +78,7 @@ def log_incomplete_beta(
     )
 
 
-@njit(cache=True, error_model="numpy")
+@compiled
 def log_cell_average(
     a: float, total: float, centre: float, width: float
 ) -> tuple[float, float, float, float, float, float]:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..compilation import compiled
 from ..sampling.dirichlet import Floats
-from ..sampling.streams import compiled
 
 # A Dirichlet law with tiny parameters sits on the faces of the simplex, so it matters whether
 # the ball's boundary passes through one. Lengths that agree to this relative error are equal.

@@ -6,8 +6,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..compilation import compiled
 from ..sampling.dirichlet import Floats, check_alpha, draw_log_dirichlet
-from ..sampling.streams import Seed, check_count, compiled, draw_rows
+from ..sampling.streams import Seed, check_count, draw_rows
 from .ball import Ball, contains, is_null, make_ball
 from .estimate import ProbabilityEstimate, summarise_weights
 from .proposal import build_proposal, fill_log_weights

@@ -18,8 +18,8 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize_scalar
 from scipy.special import gammaln
 
+from ..compilation import compiled
 from ..sampling.dirichlet import Floats
-from ..sampling.streams import compiled
 from .ball import TIE, Ball, contains
 from .envelope import Envelope, fit_envelope
 

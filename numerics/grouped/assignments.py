@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..sampling.streams import compiled
+from ..compilation import compiled
 from .kernels import (
     decay,
     draw_gamma,

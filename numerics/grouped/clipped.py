@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from ..sampling.streams import compiled
+from ..compilation import compiled
 from .state import SMALLEST_WEIGHT, Scales
 
 # In deviations. Further out, a Gaussian's tail is taken to be exponential.

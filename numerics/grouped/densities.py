@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..sampling.streams import compiled
+from ..compilation import compiled
 from .clipped import clipped_log_densities
 from .kernels import decay, invert_root, vectorised
 from .state import Scales

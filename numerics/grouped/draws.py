@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..sampling.streams import compiled
+from ..compilation import compiled
 from .densities import Mixtures
 from .kernels import invert_root, square_root_into
 from .state import CLUSTERS, CONCENTRATION, DISCOUNT, REST, SMALLEST_WEIGHT, STRENGTH, Scales, State

@@ -16,8 +16,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..compilation import compiled
 from ..sampling.dirichlet import draw_log_gamma
-from ..sampling.streams import compiled
 from .assignments import relabel
 from .kernels import decay, draw_key, uniform, vectorised
 from .state import CLUSTERS, CONCENTRATION, DISCOUNT, Prior, Rows, State

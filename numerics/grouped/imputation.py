@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..sampling.streams import compiled
+from ..compilation import compiled
 from .kernels import draw_key, square_root_into, uniform
 from .state import Rows, State
 

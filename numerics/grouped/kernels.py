@@ -1,20 +1,15 @@
 """Small dense algebra and variates for the compiled moves, where a call to LAPACK costs more."""
 
 import math
-from collections.abc import Callable
-from typing import Any
 
-import numba
 import numpy as np
 
+from ..compilation import compiled, compiler
 from ..sampling.dirichlet import draw_log_gamma
-from ..sampling.streams import compiled
 from .state import SMALLEST_WEIGHT
 
 # For loops that hold no NaN, and whose sums and minima may be taken in any order.
-vectorised: Callable[[Callable[..., Any]], Any] = numba.njit(
-    cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nnan", "nsz"}
-)
+vectorised = compiler(fastmath={"reassoc", "contract", "nnan", "nsz"})
 
 
 @compiled

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from ..sampling.streams import compiled
+from ..compilation import compiled
 from .assignments import relabel
 from .kernels import decay, draw_gamma, invert_root, square_root_into, vectorised
 from .pairs import draw_partner, log_split_prior, members_of

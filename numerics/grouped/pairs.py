@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..sampling.streams import compiled
+from ..compilation import compiled
 from .state import CLUSTERS, DISCOUNT, REST, STRENGTH, Prior, State
 
 

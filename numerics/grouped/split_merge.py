@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..sampling.streams import compiled
+from ..compilation import compiled
 from .kernels import draw_gamma, invert_root, square_root_into, visit_atom
 from .pairs import draw_partner, log_split_prior, members_of
 from .state import CLUSTERS, CONCENTRATION, DISCOUNT, FAILURES, Prior, Rows, State

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..sampling.streams import compiled
+from ..compilation import compiled
 from .assignments import assign_rows, close_gaps
 from .hamiltonian import follow_ridge
 from .imputation import impute_values

@@ -6,10 +6,10 @@ from functools import cache, cached_property, lru_cache
 from typing import ClassVar
 
 import numpy as np
-from numba import njit
 from scipy.linalg import block_diag, helmert
 from scipy.special import gammaln, log_softmax, logsumexp
 
+from ..compilation import compiler
 from ..compositions.layout import spans
 from .points import Points
 
@@ -172,7 +172,7 @@ def log_sum_ratios(here: np.ndarray, there: np.ndarray) -> np.ndarray:
     return logs
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
+@compiler(fastmath={"contract"})
 def _fill_heights(
     rising: np.ndarray, falling: np.ndarray, sizes: np.ndarray, present: np.ndarray, out: np.ndarray
 ) -> None:

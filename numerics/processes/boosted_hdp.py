@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ..compilation import compiled
 from ..sampling.dirichlet import Floats, draw_log_dirichlet
-from ..sampling.streams import Seed, check_count, compiled, draw_rows
+from ..sampling.streams import Seed, check_count, draw_rows
 from .pitman_yor import (
     LARGEST_STRENGTH,
     SMALLEST_PARAMETER,

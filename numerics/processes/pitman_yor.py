@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..compilation import compiled
 from ..sampling.dirichlet import Floats, draw_log_gamma, normalise_logs
-from ..sampling.streams import Seed, check_count, compiled, draw_rows
+from ..sampling.streams import Seed, check_count, draw_rows
 from ..sampling.tilted_stable import draw_log_tilted_stable
 
 # Double precision cannot carry the rejection step of the sampler beyond these.

@@ -5,7 +5,8 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .streams import Seed, compiled, draw_rows
+from ..compilation import compiled
+from .streams import Seed, draw_rows
 
 Floats = NDArray[np.float64]
 

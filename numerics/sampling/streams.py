@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from numbers import Integral
 from typing import Any
 
-import numba
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
@@ -16,11 +15,6 @@ Seed = (
 
 _VARIATES_PER_CHUNK = 1 << 16
 _MAX_ENTRIES = 1 << 31
-
-# Kernels release the GIL and use no Numba threading layer, so they are safe after a fork.
-compiled: Callable[[Callable[..., Any]], Any] = numba.njit(
-    cache=True, nogil=True, error_model="numpy"
-)
 
 
 def check_count(name: str, value: Any, minimum: int = 0) -> int:

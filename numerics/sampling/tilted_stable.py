@@ -17,7 +17,7 @@ import math
 
 import numpy as np
 
-from .streams import compiled
+from ..compilation import compiled
 
 
 @compiled

@@ -12,10 +12,10 @@ totals of islands and is a beta probability. Several zeros are taken as independ
 import math
 
 import numpy as np
-from numba import njit
 from scipy.sparse import csr_array, vstack
 from scipy.special import digamma, expit, gammaln, logit
 
+from ..compilation import compiled
 from ..compositions.rows import Rows
 from ..distributions.special import digamma_trigamma, log_incomplete_beta, log_rising
 from .pattern import Pattern
@@ -154,7 +154,7 @@ class _Zeros:
         return terms, cases, np.logaddexp.reduceat(cases, self._starts)
 
 
-@njit(cache=True, error_model="numpy")
+@compiled
 def _log_beta_cdf(first: np.ndarray, second: np.ndarray, limits: np.ndarray) -> np.ndarray:
     """log P(Beta(a, b) < x), and its derivatives in a and in b."""
     result = np.zeros((3, len(limits)))

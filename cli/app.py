@@ -4,6 +4,7 @@ import atexit
 import gc
 import io
 import sys
+from typing import Annotated
 
 import typer
 
@@ -25,6 +26,23 @@ app.command()(fit.fit)
 app.command()(hdp.hdp)
 app.command()(predict.predict)
 app.command()(study.study)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib import metadata
+
+        print("stickbreak", metadata.version("stickbreak"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -60,3 +60,8 @@ def test_links_lead_somewhere():
     for page in PAGES:
         for target in re.findall(r"\]\((?!http)([\w./-]+\.\w+)[#)]", page.read_text("utf-8")):
             assert (page.parent / target).exists(), f"{page.name}: {target}"
+
+
+def test_the_version_is_the_one_to_cite(run):
+    version = run("--version").split()[-1]
+    assert f"\nversion: {version}\n" in (ROOT / "CITATION.cff").read_text()

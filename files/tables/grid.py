@@ -18,7 +18,7 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 MOST_COLUMNS = 20_000
 _SEPARATORS = [",", ";", "\t", "|"]
 HEAD_ROWS = 60
-_TEXT = "string[pyarrow]"
+TEXT = "string[pyarrow]"
 
 
 @dataclass
@@ -79,7 +79,7 @@ def _read_text(path: Path, encoding: str | None) -> Grid:
             io.StringIO(text),
             sep=separator,
             names=range(width),
-            dtype=_TEXT,
+            dtype=TEXT,
             na_filter=False,
             skip_blank_lines=False,
             skipinitialspace=True,
@@ -99,7 +99,7 @@ def _read_workbook(path: Path, sheet: str | int | None) -> Grid:
     def cells_of(name: str) -> Any:
         found = book.get_sheet_by_name(name, load_merged_cells=False)
         rows = found.to_python(skip_empty_area=False, preserve_errors=True)
-        return pd.DataFrame(rows, dtype=object).map(_cell_text).astype(_TEXT)
+        return pd.DataFrame(rows, dtype=object).map(_cell_text).astype(TEXT)
 
     try:
         with path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:

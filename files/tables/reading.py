@@ -10,7 +10,7 @@ import pandas as pd
 
 from ...numerics.compositions.blocks import find_columns, fold, match_columns
 from ...numerics.compositions.cells import as_frame, number_column
-from .grid import read_grid
+from .grid import TEXT, read_grid
 from .header import split_header
 from .margins import without_footnotes, without_totals, without_units
 from .numbers import parse_numbers
@@ -92,11 +92,10 @@ def _read_parquet(path: Path, transpose: bool, blanks_zero: bool) -> Any:
         frame = frame.reset_index()
     frame = as_frame(frame.reset_index(drop=True))
     for name in frame.columns[frame.dtypes == np.dtype(object)]:
-        kind = pd.api.types.infer_dtype(frame[name])
-        if kind in ("decimal", "empty"):
+        if pd.api.types.infer_dtype(frame[name]) in ("decimal", "empty"):
             frame[name] = frame[name].astype(float)
-        elif kind != "string":
-            frame[name] = frame[name].map(str, na_action="ignore")
+        else:
+            frame[name] = frame[name].map(str, na_action="ignore").astype(TEXT)
     frame = as_frame(_transposed(frame).infer_objects()) if transpose else frame
     if blanks_zero:
         frame = frame.fillna(dict.fromkeys(frame.select_dtypes("number").columns, 0))

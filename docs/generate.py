@@ -65,7 +65,7 @@ def methods(cls):
     for name, member in inspect.getmembers(cls):
         function = member.fget if isinstance(member, property) else member
         is_ours = str(getattr(function, "__module__", "")).startswith("stickbreak")
-        if name[0] != "_" and inspect.isroutine(function) and is_ours:
+        if name[0] != "_" and inspect.isroutine(function) and callable(function) and is_ours:
             shown = name if isinstance(member, property) else signature(name, member)
             first = " ".join(summary(function).partition("\n\n")[0].split())
             yield f"- `{shown}`" + (f": {first}" if first else "")

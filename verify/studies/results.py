@@ -18,7 +18,9 @@ _SLOPE_COLUMNS = "case measure fitted_to smallest largest slope lower upper powe
 
 @dataclass(frozen=True)
 class StudyResult:
-    """What `run_study` returns. Its tables are data frames, and its intervals are of 95%.
+    """What `run_study` returns. Its intervals are of 95%.
+
+    `means`, `slopes` and `replicates` are data frames, and `bounds` has the theoretical rates.
 
     >>> from dataclasses import replace
     >>> from stickbreak.verify import load_study, run_study

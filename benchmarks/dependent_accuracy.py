@@ -5,7 +5,7 @@ python benchmarks/dependent_accuracy.py recovery|classes|shrinkage|zeros|pattern
 
 import numpy as np
 from dependent_data import CLASSES, FIRST, SIZES, correlation, draw
-from mixtures import EXAMPLE
+from example_files import AGES
 from stickbreak.files import read_table
 from stickbreak.numerics import (
     CopulaDirichlet,
@@ -126,7 +126,7 @@ def patterns():
 
 
 def prediction():
-    table = read_table(EXAMPLE)
+    table = read_table(AGES)
     counts = table.filter(like="y2020").to_numpy(float)
     shares, folds = counts / counts.sum(axis=1, keepdims=True), np.arange(len(table)) % 5
     figures = {"mean of all countries, RMSE": rms(shares - shares.mean(axis=0))}

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-EXAMPLES = Path(__file__).parents[1] / "examples"
-AGES, PENGUINS = EXAMPLES / "age_bands_1970_2020.csv", EXAMPLES / "penguins.csv"
+from example_files import AGES, PENGUINS
+
 STUDY = """format = 1
 kind = "cluster-growth"
 sizes = [100, 10000]

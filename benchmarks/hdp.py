@@ -15,10 +15,10 @@ import sys
 import time
 import tracemalloc
 import warnings
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from example_files import FLIGHTS
 from scipy.stats import norm
 from stickbreak.numerics import BoostedHDPMixture
 from stickbreak.numerics.grouped.diagnostics import diagnose
@@ -27,7 +27,6 @@ from stickbreak.numerics.grouped.priors import run_pilot
 from stickbreak.numerics.grouped.schema import learn_schema
 from stickbreak.numerics.grouped.sweep import advance, start
 
-EXAMPLES = Path(__file__).parents[1] / "examples"
 GRID = np.linspace(-6, 7, 27)
 # Both samplers spend a fifth of their sweeps on warm-up.
 WARM_UP, THINNING = 2000, 4
@@ -161,7 +160,7 @@ def shapes(cases=((1000, 1, 1), (2000, 10, 5), (10_000, 1, 500))):
 def flights(columns=("dep_delay", "arr_delay")):
     """Default fits to January's delays by carrier."""
     warm_up()
-    table = pd.read_csv(EXAMPLES / "flights_jan2013.csv")
+    table = pd.read_csv(FLIGHTS)
     return pd.DataFrame([{"column": name} | fit(table[name], table["carrier"]) for name in columns])
 
 

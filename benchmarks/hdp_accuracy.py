@@ -4,15 +4,13 @@ python benchmarks/hdp_accuracy.py
 """
 
 import warnings
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from example_files import FLIGHTS, PENGUINS
 from sklearn.mixture import BayesianGaussianMixture
 from stickbreak.numerics import BoostedHDPMixture
 from threadpoolctl import threadpool_limits
-
-EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
 def peer_scores(train, test):
@@ -51,7 +49,7 @@ def compare(name, X, groups, sizes, splits):
 
 
 def penguins():
-    table = pd.read_csv(EXAMPLES / "penguins.csv").dropna(subset="body_mass_g")
+    table = pd.read_csv(PENGUINS).dropna(subset="body_mass_g")
     X, islands = table.iloc[:, 2:6].to_numpy(), table["island"].to_numpy()
     cases = {
         "penguins, 15 an island": dict.fromkeys(islands, 15),
@@ -64,7 +62,7 @@ def flights(cases=(("arr_delay", 300), ("dep_delay", 300), ("dep_delay", 5000)))
     """With 20 rows of each small carrier, and up to that many of each large one."""
     records = []
     for column, most in cases:
-        table = pd.read_csv(EXAMPLES / "flights_jan2013.csv").dropna(subset=column)
+        table = pd.read_csv(FLIGHTS).dropna(subset=column)
         counts = table["carrier"].value_counts()
         sizes = {name: most if count > 1000 else 20 for name, count in counts.items()}
         X, carriers = table[[column]].to_numpy(), table["carrier"].to_numpy()

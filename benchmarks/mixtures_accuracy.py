@@ -4,7 +4,8 @@ python benchmarks/mixtures_accuracy.py [rounding_bias] [seeds] [olive_oil --oliv
 """
 
 import numpy as np
-from mixtures import EXAMPLE, simulate
+from example_files import AGES
+from mixtures import simulate
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 from sklearn.mixture import GaussianMixture
@@ -33,7 +34,7 @@ def rounding_bias():
 
 def seeds():
     """How far the fits from 16 seeds fall short of the best of them."""
-    ages, figures = read_table(EXAMPLE), {}
+    ages, figures = read_table(AGES), {}
     cases = {
         "ages, K=7": (ages, ["y1970_*", "y2020_*"], 7),
         "ages, K=12": (ages, ["y1970_*", "y2020_*"], 12),

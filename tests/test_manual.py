@@ -3,6 +3,8 @@
 import re
 import runpy
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import nbformat
@@ -54,6 +56,12 @@ def test_generated_pages_are_current():
     for name, write in runpy.run_path(str(ROOT / "docs/generate.py"))["PAGES"].items():
         stored = (ROOT / "docs" / name).read_text(encoding="utf-8")
         assert stored == write(), "run `python docs/generate.py`"
+
+
+def test_benchmark_scripts_import():
+    folder = ROOT / "benchmarks"
+    imports = "import " + ", ".join(path.stem for path in folder.glob("*.py"))
+    assert subprocess.run([sys.executable, "-c", imports], cwd=folder).returncode == 0
 
 
 def test_links_lead_somewhere():
